@@ -29,13 +29,18 @@ if(GPUMEM_SANITIZE)
   add_link_options(-fsanitize=${GPUMEM_SANITIZE})
 endif()
 
-# A wheel installs its programs and data beside the environment's, not into site-packages.
+# A wheel installs its programs and data beside the environment's, not into site-packages. It has
+# libexec/ for lib/, which `pip install --target` would drop.
 if(SKBUILD)
+  set(GPUMEM_LIB_FOLDER libexec/gpumem)
   set(GPUMEM_BIN_DIR "${SKBUILD_SCRIPTS_DIR}")
-  set(GPUMEM_LIB_DIR "${SKBUILD_DATA_DIR}/lib/gpumem")
+  set(GPUMEM_LIB_DIR "${SKBUILD_DATA_DIR}/${GPUMEM_LIB_FOLDER}")
+  set(GPUMEM_SHARE_DIR "${SKBUILD_DATA_DIR}/share")
 else()
+  set(GPUMEM_LIB_FOLDER lib/gpumem)
   set(GPUMEM_BIN_DIR bin)
-  set(GPUMEM_LIB_DIR lib/gpumem)
+  set(GPUMEM_LIB_DIR "${GPUMEM_LIB_FOLDER}")
+  set(GPUMEM_SHARE_DIR share)
 endif()
 
 add_subdirectory(base)

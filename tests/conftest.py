@@ -4,12 +4,14 @@ import os
 from pathlib import Path
 
 import pytest
-from support import ROOT, missing
+from support import BIN, ROOT, missing
 
 # The job scripts, too, import from this folder.
 os.environ["PYTHONPATH"] = os.pathsep.join(
     filter(None, [str(ROOT / "tests"), os.getenv("PYTHONPATH")])
 )
+# As for a user, so that the recorder's last line names gpumem-analyze without its folder.
+os.environ["PATH"] += f"{os.pathsep}{BIN}"
 
 
 def pytest_addoption(parser):

@@ -12,6 +12,8 @@ ROOT = Path(__file__).resolve().parent.parent
 BIN = Path(os.environ.get("GPUMEM_BIN", ROOT / "build" / "bin")).resolve()
 RECORD = BIN / "gpumem-record"
 ANALYZE = BIN / "gpumem-analyze"
+# The probe's folder, as pip or as CMake names it.
+LIB = BIN.parent / ("libexec" if (BIN.parent / "libexec/gpumem").is_dir() else "lib") / "gpumem"
 STANDIN = ROOT / "scripts" / "standin"
 # The Python that runs the jobs; another one tests another PyTorch.
 PYTHON = os.environ.get("GPUMEM_TEST_PYTHON", sys.executable)

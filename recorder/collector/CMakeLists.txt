@@ -2,6 +2,9 @@ add_library(gm_collector STATIC
   blocks.c collector.c farewell.c feed.c frames.c holdings.c job.c listener.c options.c output.c
   ranges.c records.c
   sampler.c segments.c sources.c state.c status.c steps.c store.c witness.c)
+target_sources(gm_collector PRIVATE installation.c)
+set_source_files_properties(installation.c PROPERTIES
+  COMPILE_DEFINITIONS GPUMEM_LIB_FOLDER="${GPUMEM_LIB_FOLDER}")
 target_link_libraries(gm_collector PUBLIC gm_schemas gm_gauges)
 
 add_executable(gpumem-record main.c)

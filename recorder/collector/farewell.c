@@ -1,5 +1,7 @@
 #include "recorder/collector/farewell.h"
 
+#include "recorder/collector/installation.h"
+
 enum {
     MAX_DEVICES_TOLD = 8
 };
@@ -91,8 +93,9 @@ void gm_say_outcomes(struct gm_collector *collector)
         say_outcome(run, &outcomes->at[i], several);
     if (collector->store.writer && outcomes->count > MAX_DEVICES_TOLD)
         gm_say("%zu more devices are in the report", outcomes->count - MAX_DEVICES_TOLD);
-    GM_AUTO(gm_text_deinit) struct gm_text path = {0};
-    gm_text_puts(&path, *collector->store.path == '-' ? "./" : "");
-    gm_text_shell_word(&path, collector->store.path);
-    gm_say("for the report, run: gpumem-analyze %s", path.at);
+    GM_AUTO(gm_text_deinit) struct gm_text command = {0};
+    gm_text_analyze_command(&command);
+    gm_text_puts(&command, *collector->store.path == '-' ? " ./" : " ");
+    gm_text_shell_word(&command, collector->store.path);
+    gm_say("for the report, run: %s", command.at);
 }

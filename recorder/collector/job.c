@@ -1,6 +1,7 @@
 #include "recorder/collector/job.h"
 
 #include "base/text.h"
+#include "recorder/collector/installation.h"
 #include "recorder/wire.h"
 
 #include <errno.h>
@@ -11,8 +12,6 @@
 #include <sys/signalfd.h>
 #include <sys/wait.h>
 #include <unistd.h>
-
-#define PROBE "libgpumem-probe.so"
 
 static struct gm_error *cannot_run(const char *program, int cause, int *exit_status)
 {
@@ -25,37 +24,10 @@ static struct gm_error *cannot_run(const char *program, int cause, int *exit_sta
 
 struct gm_error *gm_job_check(const char *program, int *exit_status)
 {
-    const char *folders = getenv("PATH");
     if (strchr(program, '/'))
         return access(program, X_OK) == 0 ? NULL : cannot_run(program, errno, exit_status);
-    if (!folders)
-        return NULL;
-    do {
-        int length = (int)strcspn(folders, ":");
-        GM_AUTO(gm_free)
-        char *path = gm_format("%.*s%s%s", length, folders, length ? "/" : "", program);
-        if (access(path, F_OK) == 0)
-            return NULL;
-        folders += length;
-    } while (*folders++);
-    return cannot_run(program, ENOENT, exit_status);
-}
-
-/* The probe lies in lib/gpumem beside the folder of this program. */
-static struct gm_error *find_library_folder(char **folder)
-{
-    GM_AUTO(gm_free) char *root = realpath("/proc/self/exe", NULL);
-    if (!root)
-        return gm_error_errno("cannot find this program through /proc/self/exe");
-    for (int level = 0; level < 2 && strrchr(root, '/'); level++)
-        *strrchr(root, '/') = '\0';
-    GM_AUTO(gm_free) char *probe = gm_format("%s/lib/gpumem/" PROBE, root);
-    if (access(probe, R_OK) != 0)
-        return gm_error_errno("the installation is incomplete: cannot read %s", probe);
-    if (strpbrk(root, ":;"))
-        return gm_error_new("the dynamic loader cannot use %s: its path has a ':' or a ';'", probe);
-    *folder = gm_format("%s/lib/gpumem", root);
-    return NULL;
+    GM_AUTO(gm_free) char *found = gm_find_on_path(program);
+    return found || !getenv("PATH") ? NULL : cannot_run(program, ENOENT, exit_status);
 }
 
 /* Ours comes last, so that whatever the user has set wins. */
@@ -70,14 +42,10 @@ static void extend_variable(const char *name, char separator, const char *value)
 struct gm_error *gm_job_set_environment(const char *collector)
 {
     GM_AUTO(gm_free) char *folder = NULL;
-    GM_TRY(find_library_folder(&folder));
-    GM_AUTO(gm_free) char *probe = gm_format("%s/" PROBE, folder);
+    GM_TRY(gm_find_library_folder(&folder));
+    GM_AUTO(gm_free) char *probe = gm_format("%s/" GM_PROBE_FILE, folder);
     GM_AUTO(gm_free) char *packages = gm_format("%s/python", folder);
-    /* LD_PRELOAD splits at spaces; a bare name is found through LD_LIBRARY_PATH. */
-    bool has_space = strchr(probe, ' ');
-    if (has_space)
-        extend_variable("LD_LIBRARY_PATH", ':', folder);
-    extend_variable("LD_PRELOAD", ':', has_space ? PROBE : probe);
+    extend_variable("LD_PRELOAD", ':', probe);
     extend_variable("PYTHONPATH", ':', packages);
     extend_variable(GM_COLLECTORS_VARIABLE, ',', collector);
     return NULL;

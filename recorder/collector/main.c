@@ -69,8 +69,7 @@ static int record_command(const struct gm_record_options *options)
 static struct gm_error *answer_parent(struct gm_collector *collector,
                                       const struct gm_record_options *options)
 {
-    static const char *const variables[] = {"LD_PRELOAD", "LD_LIBRARY_PATH", "PYTHONPATH",
-                                            GM_COLLECTORS_VARIABLE};
+    static const char *const variables[] = {"LD_PRELOAD", "PYTHONPATH", GM_COLLECTORS_VARIABLE};
     GM_TRY(gm_listener_init(&collector->listener, options->gpu_only));
     GM_TRY(gm_job_set_environment(collector->listener.name));
     GM_TRY(open_store(&collector->store, options));

@@ -4,7 +4,7 @@ import sqlite3
 import textwrap
 
 import pytest
-from support import BIN, PYTHON, RECORD, STANDIN, run
+from support import LIB, PYTHON, RECORD, STANDIN, run
 
 
 class Recording:
@@ -76,4 +76,4 @@ def record(record_in, tmp_path):
 @pytest.fixture(scope="session")
 def package_path():
     """The variable with which any Python finds the gpumem package under test."""
-    return {"PYTHONPATH": str(BIN.parent / "lib" / "gpumem" / "python")}
+    return {"PYTHONPATH": str(LIB / "python")}

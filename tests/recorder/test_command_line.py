@@ -8,7 +8,7 @@ import socket
 import subprocess
 
 import pytest
-from support import BIN, PYTHON, RECORD, run
+from support import BIN, LIB, PYTHON, RECORD, run
 
 
 def names(folder):
@@ -112,7 +112,7 @@ def test_the_file_name_takes_host_rank_pid_and_time(tmp_path):
 
 def test_it_works_from_a_folder_with_spaces_and_ends_with_the_next_command(tmp_path):
     home = tmp_path / "my tools"
-    shutil.copytree(BIN.parent / "lib" / "gpumem", home / "lib" / "gpumem")
+    shutil.copytree(LIB, home / LIB.relative_to(BIN.parent))
     (home / "bin").mkdir()
     program = shutil.copy(RECORD, home / "bin")
     code = "import torch; torch.empty(3 << 20, dtype=torch.uint8)"

@@ -20,7 +20,7 @@ from report.page_support import (
     write_hostile_snapshot,
     write_snapshot,
 )
-from support import ANALYZE, MIB, PYTHON, RECORD, ROOT, STANDIN, analyze, run
+from support import ANALYZE, LIB, MIB, PYTHON, ROOT, STANDIN, analyze, run
 
 SAMPLE = ROOT / "samples" / "kept_output.py"
 GUILTY = next(
@@ -48,7 +48,7 @@ def runs(tmp_path_factory):
     folder = tmp_path_factory.mktemp("comparison")
     moved = folder / SAMPLE.name
     moved.write_text("\n" * SHIFT + SAMPLE.read_text())
-    env = {"PYTHONPATH": str(RECORD.parent.parent / "lib" / "gpumem" / "python")}
+    env = {"PYTHONPATH": str(LIB / "python")}
     run(STANDIN, PYTHON, "-c", BOTH, SAMPLE, moved, cwd=folder, env=env)
     return folder / "leak.db", folder / "fixed.db"
 

@@ -16,7 +16,7 @@ import html5lib
 import pytest
 from markdown_it import MarkdownIt
 from report.page_support import NAMES, frame, visit, write_hostile_snapshot, write_snapshot
-from support import ANALYZE, BIN, MIB, PYTHON, RECORD, STANDIN, analyze, run
+from support import ANALYZE, LIB, MIB, PYTHON, RECORD, STANDIN, analyze, run
 
 PRIVATE = ["alice", "secret", "skunk", "private remark", "node17"]
 LOG = """node17:41:41 [0] NCCL INFO started by alice
@@ -290,7 +290,7 @@ gpumem.report("absent.db")
 
 
 def test_report_shows_inline(browser, case, tmp_path):
-    env = {"PYTHONPATH": str(BIN.parent / "lib" / "gpumem" / "python")}
+    env = {"PYTHONPATH": str(LIB / "python")}
     done = run(PYTHON, "-c", NOTEBOOK, case("leak").recording, cwd=tmp_path, env=env, status=1)
     assert done.stdout.startswith(f"{case('leak').peak} warning:")
     assert "AnalysisError: absent.db: cannot be opened" in done.stderr

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ctypes
+import os
 import shutil
 import sysconfig
 from collections.abc import Iterator
@@ -11,7 +12,9 @@ from pathlib import Path
 
 from ._errors import RecordingError
 
-LIBRARY = "lib/gpumem/libgpumem-probe.so"
+LIBRARY = "libgpumem-probe.so"
+# Where CMake and pip put it, under their prefix.
+LIBRARY_FOLDERS = ("lib/gpumem", "libexec/gpumem")
 MAX_CARDS = 64
 SCAN_AT_OOM, SCAN_AT_END = 1, 2
 
@@ -95,18 +98,24 @@ def _roots() -> Iterator[Path]:
         yield Path(program).resolve().parent.parent
 
 
-def root() -> Path:
-    """The folder that holds gpumem's bin/ and lib/."""
-    for folder in _roots():
-        if (folder / LIBRARY).is_file():
-            return folder
+def _library() -> Path:
+    for prefix in _roots():
+        for folder in LIBRARY_FOLDERS:
+            # Not Path.is_file(), which raises if a folder on the way is unreadable.
+            if os.path.isfile(prefix / folder / LIBRARY):
+                return prefix / folder / LIBRARY
     raise RecordingError(f"gpumem's installation is incomplete: {LIBRARY} was not found")
+
+
+def root() -> Path:
+    """The prefix that gpumem is installed under: its programs are in bin/."""
+    return _library().parents[2]
 
 
 def load() -> ctypes.PyDLL:
     global loaded
     if loaded is None:
-        loaded = _bind(ctypes.PyDLL(str(root() / LIBRARY)))
+        loaded = _bind(ctypes.PyDLL(str(_library())))
     return loaded
 
 

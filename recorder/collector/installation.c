@@ -1,0 +1,98 @@
+#include "recorder/collector/installation.h"
+
+#include "base/hash.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define ANALYZE "gpumem-analyze"
+/* LD_PRELOAD splits at the first two and expands the last, and nothing escapes them. */
+#define SPECIAL_TO_LOADER " :$"
+
+/* The folder that is `levels` above this program, or NULL. */
+static char *above_program(int levels)
+{
+    char *path = realpath("/proc/self/exe", NULL);
+    for (int level = 0; path && level < levels && strrchr(path, '/'); level++)
+        *strrchr(path, '/') = '\0';
+    return path;
+}
+
+static bool same_file(const char *one, const char *other)
+{
+    struct stat a, b;
+    return stat(one, &a) == 0 && stat(other, &b) == 0 && a.st_dev == b.st_dev &&
+           a.st_ino == b.st_ino;
+}
+
+/* The job loads code through this folder, so nobody else may be able to write to it. */
+static struct gm_error *make_private_folder(const char *path)
+{
+    struct stat status;
+    if ((mkdir(path, 0700) != 0 && errno != EEXIST) || lstat(path, &status) != 0)
+        return gm_error_errno("cannot make %s", path);
+    if (!S_ISDIR(status.st_mode) || status.st_uid != geteuid() || status.st_mode & 022)
+        return gm_error_new("%s is not a folder of yours alone", path);
+    return NULL;
+}
+
+/* The link stays, since the job's children may outlive us. Later runs use it again. */
+static struct gm_error *link_to(const char *folder, char **link)
+{
+    const char *temporary = getenv("TMPDIR");
+    if (!temporary || *temporary != '/' || strpbrk(temporary, SPECIAL_TO_LOADER))
+        temporary = "/tmp";
+    GM_AUTO(gm_free) char *parent = gm_format("%s/gpumem-%u", temporary, geteuid());
+    GM_TRY(make_private_folder(parent));
+    GM_AUTO(gm_free)
+    char *path = gm_format("%s/%016" PRIx64, parent, gm_hash_bytes(folder, strlen(folder)));
+    if (symlink(folder, path) != 0 && errno != EEXIST)
+        return gm_error_errno("cannot make %s", path);
+    if (!same_file(path, folder))
+        return gm_error_new("%s is in the way", path);
+    *link = gm_strdup(path);
+    return NULL;
+}
+
+struct gm_error *gm_find_library_folder(char **folder)
+{
+    GM_AUTO(gm_free) char *prefix = above_program(2);
+    if (!prefix)
+        return gm_error_errno("cannot find this program through /proc/self/exe");
+    GM_AUTO(gm_free) char *real = gm_format("%s/" GPUMEM_LIB_FOLDER, prefix);
+    GM_AUTO(gm_free) char *probe = gm_format("%s/" GM_PROBE_FILE, real);
+    if (access(probe, R_OK) != 0)
+        return gm_error_errno("the installation is incomplete: cannot read %s", probe);
+    if (!strpbrk(real, SPECIAL_TO_LOADER)) {
+        *folder = gm_strdup(real);
+        return NULL;
+    }
+    struct gm_error *error = link_to(real, folder);
+    return error ? gm_error_wrap(error, "LD_PRELOAD cannot hold '%s', so a link in TMPDIR must do",
+                                 real)
+                 : NULL;
+}
+
+char *gm_find_on_path(const char *program)
+{
+    for (const char *folders = getenv("PATH"); folders;) {
+        int length = (int)strcspn(folders, ":");
+        char *path = gm_format("%.*s%s%s", length, folders, length ? "/" : "", program);
+        if (access(path, F_OK) == 0)
+            return path;
+        free(path);
+        folders = folders[length] ? folders + length + 1 : NULL;
+    }
+    return NULL;
+}
+
+void gm_text_analyze_command(struct gm_text *text)
+{
+    GM_AUTO(gm_free) char *folder = above_program(1);
+    GM_AUTO(gm_free) char *ours = folder ? gm_format("%s/" ANALYZE, folder) : NULL;
+    GM_AUTO(gm_free) char *found = gm_find_on_path(ANALYZE);
+    bool needs_path = ours && access(ours, X_OK) == 0 && !(found && same_file(found, ours));
+    gm_text_shell_word(text, needs_path ? ours : ANALYZE);
+}

@@ -1,0 +1,19 @@
+/* Finds the rest of this installation, wherever it has been put or moved. */
+#ifndef GM_COLLECTOR_INSTALLATION_H
+#define GM_COLLECTOR_INSTALLATION_H
+
+#include "base/error.h"
+#include "base/text.h"
+
+#define GM_PROBE_FILE "libgpumem-probe.so"
+
+/** The probe's folder, by a path that LD_PRELOAD and PYTHONPATH can hold. The caller frees it. */
+struct gm_error *gm_find_library_folder(char **folder);
+
+/** Appends the word that makes a shell run this installation's gpumem-analyze. */
+void gm_text_analyze_command(struct gm_text *text);
+
+/** The first file of this name in a folder of PATH, or NULL. The caller frees it. */
+char *gm_find_on_path(const char *program);
+
+#endif
