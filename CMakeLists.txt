@@ -16,13 +16,19 @@ set(CMAKE_C_EXTENSIONS OFF)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 # The build folder is laid out as an installation is, so the programs run from it.
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
+# Libraries from outside the loader's path, as in a cluster's modules, are found after installing.
+set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)
 
 include(cmake/Embed.cmake)
 find_package(PkgConfig REQUIRED)
 
 include_directories("${PROJECT_SOURCE_DIR}")
 add_compile_definitions(_GNU_SOURCE GPUMEM_VERSION="${PROJECT_VERSION}")
-add_compile_options(-Wall -Wextra -Wshadow -Wstrict-prototypes -Wformat=2 -Wvla -Werror)
+add_compile_options(-Wall -Wextra -Wshadow -Wstrict-prototypes -Wformat=2 -Wvla)
+# A newer compiler's warnings must not stop a user's installation.
+if(GPUMEM_TESTS)
+  add_compile_options(-Werror)
+endif()
 if(GPUMEM_SANITIZE)
   add_compile_options(-fsanitize=${GPUMEM_SANITIZE} -fno-sanitize-recover=all
                       -fno-omit-frame-pointer)
@@ -48,6 +54,12 @@ add_subdirectory(schemas)
 add_subdirectory(recorder)
 add_subdirectory(analyzer)
 add_subdirectory(report)
+add_subdirectory(packaging/manuals)
+
+# The manual keeps its layout, so that its links hold.
+install(FILES README.md LICENSE DESTINATION "${GPUMEM_SHARE_DIR}/doc/gpumem")
+install(DIRECTORY docs samples schemas DESTINATION "${GPUMEM_SHARE_DIR}/doc/gpumem"
+        FILES_MATCHING REGEX "\\.(md|png|py|json|sql)$" PATTERN __pycache__ EXCLUDE)
 
 if(GPUMEM_TESTS)
   enable_testing()

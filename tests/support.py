@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -25,6 +26,10 @@ def missing(what):
     if os.environ.get("CI"):
         pytest.fail(what)
     pytest.skip(what)
+
+
+def need(program):
+    return shutil.which(program) or missing(f"{program} is not installed")
 
 
 def run(*command, status=0, env=None, **options):
