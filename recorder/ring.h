@@ -22,7 +22,8 @@ struct gm_ring {
     _Atomic bool finished;      /* No more will come. */
     /* Written by the collector. */
     _Alignas(64) _Atomic uint64_t handled;
-    _Atomic bool closed; /* Nobody reads any more. */
+    _Atomic uint64_t pulse; /* Changes while the next record has to wait for a library's symbols. */
+    _Atomic bool closed;    /* Nobody reads any more. */
     _Alignas(64) char bytes[GM_RING_BYTES];
 };
 

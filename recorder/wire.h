@@ -7,6 +7,7 @@
 
 #include "schemas/event.h"
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <string.h>
 #include <sys/socket.h>
@@ -16,6 +17,9 @@
 #define GM_COLLECTORS_VARIABLE "GPUMEM_COLLECTORS"
 /** Ends the name of a collector that wants no CPU events. */
 #define GM_GPU_ONLY_SUFFIX "-gpu"
+/** Is in the name of a collector that wants native frames with every event. */
+#define GM_NATIVE_SUFFIX "-native"
+#define GM_PROBE_FILE "libgpumem-probe.so"
 
 /** The variables that tell a process's rank; the first that is set counts. */
 #define GM_RANK_VARIABLES "RANK", "PADDLE_TRAINER_ID", "OMPI_COMM_WORLD_RANK", "SLURM_PROCID"
@@ -26,6 +30,9 @@ enum {
     GM_WIRE_MAX_NAME = 64,
     GM_WIRE_MAX_GPUS = 64,
     GM_WIRE_CPU = -1,
+    GM_WIRE_MAX_NATIVE_DEPTH = 1024, /* Beyond it, the outermost frames are left out. */
+    GM_WIRE_MAX_ENTRIES = 1000,
+    GM_WIRE_HEAD_BYTES = 4096,
 };
 
 /** The one message on the socket. The ring's descriptor travels with it. */
@@ -40,6 +47,8 @@ enum gm_wire_type {
     GM_WIRE_GUARD,          /* gm_wire_guard */
     GM_WIRE_CODE,           /* gm_wire_code, then the file and the function. */
     GM_WIRE_STACK,          /* gm_wire_stack */
+    GM_WIRE_LIBRARY,        /* gm_wire_library, then its path. */
+    GM_WIRE_NATIVE_STACK,   /* gm_wire_native_stack, up to its last word in use. */
     GM_WIRE_RANGE_BEGIN,    /* gm_wire_mark, then the name. */
     GM_WIRE_RANGE_END,      /* gm_wire_mark */
     GM_WIRE_OPTIMIZER_STEP, /* gm_wire_mark; the token tells optimizers apart. */
@@ -72,9 +81,11 @@ struct gm_wire_event {
     uint8_t kind, flags, stage;
     int8_t device;
     uint32_t stack;
-    int32_t range_thread; /* Whose ranges apply: the caller's, on an autograd thread. */
-    uint32_t module;      /* A code, whose function is the running nn.Module's class. */
-    uint64_t node;        /* The latest autograd node that the thread has made, or 0. */
+    uint32_t native_stack; /* Or 0. */
+    uint32_t is_native;    /* It gets native frames whatever the options, and they can be blamed. */
+    int32_t range_thread;  /* Whose ranges apply: the caller's, on an autograd thread. */
+    uint32_t module;       /* A code, whose function is the running nn.Module's class. */
+    uint64_t node;         /* The latest autograd node that the thread has made, or 0. */
     int64_t time_us;
     uint64_t address; /* For GM_EVENT_FREE_COMPLETED, the CUDA event that has finished. */
     int64_t size, requested, stream;
@@ -96,6 +107,32 @@ struct gm_wire_code {
 struct gm_wire_stack {
     struct gm_wire_header header;
     uint32_t id, parent, code, line, forward, unused;
+};
+
+/** It replaces those that it overlaps. */
+struct gm_wire_library {
+    struct gm_wire_header header;
+    uint64_t start, end;
+    uint64_t bias;                 /* An address less this is the one in the file. */
+    uint64_t head_size, head_hash; /* Of its first bytes, to know the file by. */
+};
+
+static inline bool gm_wire_library_has(const struct gm_wire_library *library, uint64_t address)
+{
+    return address >= library->start && address < library->end;
+}
+
+/** An id may be defined again. */
+struct gm_wire_native_stack {
+    struct gm_wire_header header;
+    uint32_t id, python_stack;
+    uint32_t has_python; /* Whether the process's Python frames are being read. */
+    uint16_t depth, entries;
+    /*
+     * `depth` addresses; then, for each of the `entries` calls of the interpreter, the number of
+     * Python frames that it runs; then a 0. Both lists start at the innermost.
+     */
+    uint64_t words[GM_WIRE_MAX_NATIVE_DEPTH + GM_WIRE_MAX_ENTRIES + 1];
 };
 
 struct gm_wire_mark {

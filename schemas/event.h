@@ -60,6 +60,9 @@ struct gm_origin {
     uint32_t detail; /* String; see the kinds. */
     uint32_t module; /* String: the class of the innermost running nn.Module; in backward,
                         of the one that made the node. On allocations in recordings only. */
+    /* With --native: `stack` with native frames among its own, which is shown but not analyzed. */
+    uint32_t native_stack;
+    uint32_t unused;
 };
 
 /** Events are numbered from 1 in the order of the stream. A free repeats its block's sizes. */

@@ -103,6 +103,59 @@ enum gm_owner gm_owner_of(const char *file)
     return GM_OWNER_USER;
 }
 
+static bool starts_with_any(const char *text, const char *const *prefixes)
+{
+    while (*prefixes && !gm_starts_with(text, *prefixes))
+        prefixes++;
+    return *prefixes;
+}
+
+enum gm_owner gm_owner_of_library(const char *path)
+{
+    static const char *const runtimes[] = {
+        "libc.so",   "libc-2.",   "libpthread", "ld-",      "libdl.",    "libdl-",   "libm.so",
+        "libstdc++", "libc++",    "libgcc_s",   "libgomp",  "libomp.",   "libiomp5", "libffi",
+        "libasan",   "libtsan",   "libc10",     "libtorch", "libpaddle", "libphi.",  "libphi_",
+        "libcuda.",  "libcudart", "linux-vdso", NULL};
+    static const char *const vendors[] = {"libnccl",   "libcudnn",    "libcublas",   "libcufft",
+                                          "libcurand", "libcusolver", "libcusparse", "libnvinfer",
+                                          "libnvidia", "libnvshmem",  "libmkl_",     NULL};
+    static const char *const installed[] = {
+        "/lib/",     "/lib64/",      "/usr/lib/",       "/usr/lib64/", "/usr/local/cuda",
+        "/opt/rocm", "/opt/nvidia/", "/opt/conda/lib/", "/opt/intel/", NULL};
+    const char *name = gm_basename(path), *package = below_packages(path);
+    if (!*name || starts_with_any(name, runtimes) || (package && is_framework_package(package)))
+        return GM_OWNER_FRAMEWORK;
+    if (!package && (gm_starts_with(name, "libpython") || gm_starts_with(name, "python3") ||
+                     below_standard_library(path)))
+        return GM_OWNER_PYTHON;
+    return package || starts_with_any(name, vendors) || starts_with_any(path, installed)
+               ? GM_OWNER_LIBRARY
+               : GM_OWNER_USER;
+}
+
+/* Templates, inline functions and static libraries put others' code into the user's program. */
+enum gm_owner gm_owner_of_native(const char *library, const char *file, const char *function)
+{
+    static const char *const runtimes[] = {
+        "std::", "__gnu_cxx::", "c10::",      "at::",     "torch::",      "pybind11::", "thrust::",
+        "cub::", "__cudart",    "libcudart_", "cudart::", "operator new", NULL};
+    static const char *const headers[] = {"/include/c++/", "/include/ATen/", "/include/c10/",
+                                          "/include/torch/", "/cuda_runtime"};
+    enum gm_owner owner = gm_owner_of_library(library);
+    if (owner != GM_OWNER_USER)
+        return owner;
+    bool is_runtime =
+        starts_with_any(function, runtimes) ||
+        (!*file && gm_starts_with(function, "cuda") && isupper((unsigned char)function[4]));
+    for (size_t i = 0; i < GM_COUNT(headers); i++)
+        is_runtime |= strstr(file, headers[i]) != NULL;
+    if (is_runtime)
+        return GM_OWNER_FRAMEWORK;
+    return gm_starts_with(file, "/usr/include/") || below_packages(file) ? GM_OWNER_LIBRARY
+                                                                         : GM_OWNER_USER;
+}
+
 const char *gm_import_path(const char *file)
 {
     const char *rest = below_packages(file);

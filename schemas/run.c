@@ -5,7 +5,7 @@
 
 #include <stdio.h>
 
-_Static_assert(sizeof(struct gm_origin) == 2 * 8 + 10 * 4, "origins are compared as bytes");
+_Static_assert(sizeof(struct gm_origin) == 2 * 8 + 12 * 4, "origins are compared as bytes");
 
 enum {
     SCAN_BATCH = 1 << 15

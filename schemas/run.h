@@ -27,7 +27,7 @@ enum gm_frame_kind {
 enum gm_owner {
     GM_OWNER_USER,
     GM_OWNER_LIBRARY,   /* An installed package other than the framework. */
-    GM_OWNER_FRAMEWORK, /* Also the code that it generates, native frames, and gpumem. */
+    GM_OWNER_FRAMEWORK, /* Also the code that it generates, C and C++ runtimes, and gpumem. */
     GM_OWNER_PYTHON,    /* The standard library. */
     GM_OWNER_COUNT
 };
@@ -39,6 +39,7 @@ struct gm_frame {
     uint32_t kind;     /* enum gm_frame_kind */
     uint32_t owner;    /* enum gm_owner */
     uint32_t source;   /* String: the line's text, secrets masked; users' frames only. */
+    uint32_t library;  /* String: the path of a native frame's library or program, if known. */
 };
 
 /** A node of the tree of stacks: `frame` is the innermost, `parent` the stack of its caller. */

@@ -7,7 +7,8 @@ CREATE TABLE _summary (
     ending INT, command INT);
 CREATE TABLE _strings (id INTEGER PRIMARY KEY, text TEXT);
 CREATE TABLE _frames (
-    id INTEGER PRIMARY KEY, file INT, function INT, line INT, kind INT, owner INT, source INT);
+    id INTEGER PRIMARY KEY, file INT, function INT, line INT, kind INT, owner INT, source INT,
+    library INT);
 CREATE TABLE _stacks (id INTEGER PRIMARY KEY, parent INT, frame INT, forward INT);
 CREATE TABLE _processes (
     id INTEGER PRIMARY KEY, pid INT, rank INT, start_us INT, end_us INT, dropped_events INT,
@@ -18,7 +19,7 @@ CREATE TABLE _devices (
     capability INT);
 CREATE TABLE _origins (
     id INTEGER PRIMARY KEY, stream INT, thread INT, kind INT, flags INT, process INT, device INT,
-    stack INT, stage INT, phase INT, pool INT, detail INT, module INT);
+    stack INT, stage INT, phase INT, pool INT, detail INT, module INT, native_stack INT);
 -- time counts from _summary.start_us; slack is size less the requested size.
 CREATE TABLE _events (
     id INTEGER PRIMARY KEY, time INT, origin INT, address INT, size INT, slack INT);
@@ -54,8 +55,8 @@ SELECT CASE input WHEN 0 THEN 'recording' WHEN 1 THEN 'snapshot' WHEN 2 THEN 'tr
 FROM _summary;
 
 CREATE VIEW _origin_names AS
-SELECT o.id, o.process, o.stream, o.thread, o.stack, o.flags, o.phase, o.pool, o.detail, o.module,
-       d.flags AS device_flags,
+SELECT o.id, o.process, o.stream, o.thread, o.flags, o.phase, o.pool, o.detail, o.module,
+       coalesce(nullif(o.native_stack, 0), o.stack) AS stack, d.flags AS device_flags,
        CASE WHEN d.id IS NOT NULL THEN coalesce('gpu:' || d.gpu, 'cpu') END AS device,
        CASE o.kind WHEN 0 THEN 'alloc' WHEN 1 THEN 'free' WHEN 2 THEN 'free_completed'
            WHEN 3 THEN 'segment_alloc' WHEN 4 THEN 'segment_free' WHEN 5 THEN 'segment_map'
@@ -93,7 +94,8 @@ SELECT stack_id, depth, (SELECT text FROM _strings WHERE id = f.file) AS file, f
        CASE f.owner WHEN 0 THEN 'user' WHEN 1 THEN 'library' WHEN 2 THEN 'framework'
            WHEN 3 THEN 'python' END AS owner,
        (SELECT text FROM _strings WHERE id = f.source) AS source,
-       nullif(s.forward, 0) AS forward_stack_id
+       nullif(s.forward, 0) AS forward_stack_id,
+       (SELECT text FROM _strings WHERE id = f.library) AS library
 FROM walk JOIN _stacks s ON s.id = node JOIN _frames f ON f.id = s.frame;
 
 -- With min(), SQLite takes the other columns from the row that has the minimum.

@@ -24,6 +24,7 @@ static const struct gm_column frames[] = {
     COLUMN(gm_frame, kind, SMALL, GM_FRAME_KIND_COUNT),
     COLUMN(gm_frame, owner, SMALL, GM_OWNER_COUNT),
     COLUMN(gm_frame, source, STRING, 0),
+    COLUMN(gm_frame, library, STRING, 0),
 };
 
 static const struct gm_column stacks[] = {
@@ -69,6 +70,7 @@ static const struct gm_column origins[] = {
     COLUMN(gm_origin, pool, STRING, 0),
     COLUMN(gm_origin, detail, STRING, 0),
     COLUMN(gm_origin, module, STRING, 0),
+    COLUMN(gm_origin, native_stack, ROW, GM_TABLE_STACKS),
 };
 
 static const struct gm_column steps[] = {

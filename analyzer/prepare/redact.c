@@ -21,6 +21,7 @@ static uint8_t *find_uses(const struct gm_run *run)
     uint8_t *uses = gm_alloc(run->strings.items.count + 1, sizeof(*uses));
     gm_vec_each (frame, &run->frames) {
         mark(uses, frame->file, USE_PATH);
+        mark(uses, frame->library, USE_PATH);
         bool public = frame->owner != GM_OWNER_USER && frame->kind != GM_FRAME_OPERATOR &&
                       !strpbrk(gm_run_text(run, frame->function), "/\\");
         mark(uses, frame->function, public ? USE_PUBLIC : USE_NAME);

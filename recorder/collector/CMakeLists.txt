@@ -7,6 +7,12 @@ set_source_files_properties(installation.c PROPERTIES
   COMPILE_DEFINITIONS GPUMEM_LIB_FOLDER="${GPUMEM_LIB_FOLDER}")
 target_link_libraries(gm_collector PUBLIC gm_schemas gm_gauges)
 
+# libstdc++ is there for its demangler. The probe loads libunwind by itself, if it finds it.
+pkg_check_modules(LIBDW REQUIRED IMPORTED_TARGET libdw libelf)
+target_sources(gm_collector PRIVATE libraries.c native.c symbols.c symbols_files.c symbols_lines.c
+                                    symbols_names.c symbols_spans.c)
+target_link_libraries(gm_collector PRIVATE PkgConfig::LIBDW stdc++ Threads::Threads)
+
 add_executable(gpumem-record main.c)
 target_link_libraries(gpumem-record PRIVATE gm_collector)
 install(TARGETS gpumem-record DESTINATION "${GPUMEM_BIN_DIR}")

@@ -51,6 +51,11 @@ static void add(struct gm_feed *feed, struct gm_origin origin, int64_t time_us, 
     struct gm_event event = emit(feed, origin, time_us, address, &block);
     slot->event = event.id;
     slot->origin = event.origin;
+    if (origin.native_stack) { /* Holder scans group blocks alike with and without --native. */
+        origin = feed->store->run->origins.at[event.origin];
+        origin.native_stack = 0;
+        slot->origin = gm_run_origin(feed->store->run, origin);
+    }
 }
 
 void gm_blocks_add_initial(struct gm_feed *feed, const struct gm_wire_block_fields *block,

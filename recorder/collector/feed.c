@@ -52,6 +52,7 @@ void gm_feed_close(struct gm_feed *feed, gm_outcomes *outcomes)
     gm_vec_each (tally, &feed->tallies)
         if (tally->outcome.device)
             gm_vec_push(outcomes, tally->outcome);
+    gm_native_deinit(&feed->native);
     gm_ranges_deinit(&feed->ranges);
     gm_blocks_deinit(&feed->blocks);
     gm_holdings_deinit(&feed->holdings);
@@ -93,7 +94,7 @@ struct gm_tally *gm_feed_tally(struct gm_feed *feed, int device)
 
 struct gm_origin gm_feed_origin(struct gm_feed *feed, const struct gm_wire_event *event)
 {
-    return (struct gm_origin){
+    struct gm_origin origin = {
         .stream = event->stream,
         .thread = event->header.thread,
         .kind = event->kind,
@@ -104,6 +105,8 @@ struct gm_origin gm_feed_origin(struct gm_feed *feed, const struct gm_wire_event
         .module = gm_frames_name(&feed->frames, event->module),
         .phase = gm_ranges_phase(&feed->ranges, event->range_thread),
     };
+    gm_native_place(&feed->native, event, &origin);
+    return origin;
 }
 
 struct gm_event gm_feed_emit(struct gm_feed *feed, struct gm_origin origin, struct gm_event event)
@@ -212,6 +215,12 @@ static void handle(struct gm_feed *feed, const union gm_wire_record *record,
     case GM_WIRE_STACK:
         gm_frames_define_stack(feed, &record->stack);
         break;
+    case GM_WIRE_LIBRARY:
+        gm_libraries_add(feed, &record->library, texts.first);
+        break;
+    case GM_WIRE_NATIVE_STACK:
+        gm_native_define(feed, &record->native_stack);
+        break;
     case GM_WIRE_RANGE_BEGIN:
         gm_ranges_begin(feed, &record->mark, texts.first);
         break;
@@ -282,6 +291,8 @@ bool gm_feed_drain(struct gm_feed *feed)
                 "The recording of this process ends early: its memory was overwritten.");
             break;
         }
+        if (record->header.type == GM_WIRE_NATIVE_STACK && !gm_libraries_are_read(feed))
+            break;
         handle(feed, record, texts);
         used += record->header.size;
     }

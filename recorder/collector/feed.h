@@ -6,6 +6,7 @@
 #include "recorder/collector/frames.h"
 #include "recorder/collector/holdings.h"
 #include "recorder/collector/listener.h"
+#include "recorder/collector/native.h"
 #include "recorder/collector/ranges.h"
 #include "recorder/collector/segments.h"
 #include "recorder/collector/state.h"
@@ -37,6 +38,7 @@ struct gm_feed {
 
     GM_VEC(struct gm_tally) tallies; /* The CPU's, then each GPU's. */
     struct gm_frames frames;
+    struct gm_native native;
     struct gm_ranges ranges;
     struct gm_steps steps;
     struct gm_blocks blocks;

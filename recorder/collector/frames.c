@@ -21,6 +21,12 @@ static uint32_t source_of(struct gm_feed *feed, const struct gm_frame *frame)
     return line ? gm_store_text(feed->store, line) : 0;
 }
 
+uint32_t gm_frames_add(struct gm_feed *feed, struct gm_frame frame)
+{
+    frame.source = frame.owner == GM_OWNER_USER ? source_of(feed, &frame) : 0;
+    return gm_run_frame(feed->store->run, frame);
+}
+
 void gm_frames_define_stack(struct gm_feed *feed, const struct gm_wire_stack *stack)
 {
     struct gm_frames *frames = &feed->frames;
@@ -29,10 +35,9 @@ void gm_frames_define_stack(struct gm_feed *feed, const struct gm_wire_stack *st
         return;
     struct gm_frame frame = *code;
     frame.line = stack->line;
-    frame.source = source_of(feed, &frame);
     struct gm_stack node = {
         .parent = gm_frames_stack(frames, stack->parent),
-        .frame = gm_run_frame(feed->store->run, frame),
+        .frame = gm_frames_add(feed, frame),
         .forward = gm_frames_stack(frames, stack->forward),
     };
     *gm_map_put(&frames->stacks, stack->id) = gm_run_stack(feed->store->run, node);

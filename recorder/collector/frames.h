@@ -17,6 +17,8 @@ struct gm_frames {
 void gm_frames_define_code(struct gm_feed *feed, const struct gm_wire_code *code, const char *file,
                            const char *function);
 void gm_frames_define_stack(struct gm_feed *feed, const struct gm_wire_stack *stack);
+/** Adds a frame to the run, with its source line if it is the user's. */
+uint32_t gm_frames_add(struct gm_feed *feed, struct gm_frame frame);
 /** The run's stack for one of the process's; 0 if that was never defined. */
 uint32_t gm_frames_stack(struct gm_frames *frames, uint32_t stack);
 /** A code's function, as a string of the run; or 0. */

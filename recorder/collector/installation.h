@@ -4,8 +4,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
-
-#define GM_PROBE_FILE "libgpumem-probe.so"
+#include "recorder/wire.h"
 
 /** The probe's folder, by a path that LD_PRELOAD and PYTHONPATH can hold. The caller frees it. */
 struct gm_error *gm_find_library_folder(char **folder);

@@ -10,11 +10,11 @@
 #include <unistd.h>
 
 /* An abstract socket leaves nothing behind, and needs no writable folder. */
-struct gm_error *gm_listener_init(struct gm_listener *listener, bool gpu_only)
+struct gm_error *gm_listener_init(struct gm_listener *listener, const char *wishes)
 {
     *listener = (struct gm_listener){0};
     snprintf(listener->name, sizeof(listener->name), "gpumem.%d.%llx%s", (int)getpid(),
-             (unsigned long long)gm_now_us(), gpu_only ? GM_GPU_ONLY_SUFFIX : "");
+             (unsigned long long)gm_now_us(), wishes);
     struct sockaddr_un address;
     socklen_t length = gm_wire_address(listener->name, &address);
     listener->socket = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);

@@ -18,7 +18,8 @@ struct gm_arrival {
     int64_t pid, forked_from;
 };
 
-struct gm_error *gm_listener_init(struct gm_listener *listener, bool gpu_only);
+/** `wishes` ends the name: suffixes that tell the probes what to record. */
+struct gm_error *gm_listener_init(struct gm_listener *listener, const char *wishes);
 void gm_listener_deinit(struct gm_listener *listener);
 
 /** Takes the next process that has said hello, if there is one. Never waits. */

@@ -20,6 +20,15 @@ static struct gm_error *open_store(struct gm_store *store, const struct gm_recor
     return NULL;
 }
 
+static struct gm_error *listen_for(struct gm_collector *collector,
+                                   const struct gm_record_options *options)
+{
+    GM_AUTO(gm_free)
+    char *wishes = gm_format("%s%s", options->gpu_only ? GM_GPU_ONLY_SUFFIX : "",
+                             options->native ? GM_NATIVE_SUFFIX : "");
+    return gm_listener_init(&collector->listener, wishes);
+}
+
 /* A file that holds nothing would only push the next run to another name. */
 static int give_up(struct gm_collector *collector, struct gm_error *error, int exit_status)
 {
@@ -34,7 +43,7 @@ static struct gm_error *start_job(struct gm_collector *collector,
                                   const struct gm_record_options *options, struct gm_job *job,
                                   int *exit_status)
 {
-    GM_TRY(gm_listener_init(&collector->listener, options->gpu_only));
+    GM_TRY(listen_for(collector, options));
     /* Before -f takes the old file away. */
     GM_TRY(gm_job_check(options->command[0], exit_status));
     GM_TRY(gm_job_set_environment(collector->listener.name));
@@ -70,7 +79,7 @@ static struct gm_error *answer_parent(struct gm_collector *collector,
                                       const struct gm_record_options *options)
 {
     static const char *const variables[] = {"LD_PRELOAD", "PYTHONPATH", GM_COLLECTORS_VARIABLE};
-    GM_TRY(gm_listener_init(&collector->listener, options->gpu_only));
+    GM_TRY(listen_for(collector, options));
     GM_TRY(gm_job_set_environment(collector->listener.name));
     GM_TRY(open_store(&collector->store, options));
     printf("%s%c%s%c", collector->listener.name, 0, collector->store.path, 0);

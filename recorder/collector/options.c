@@ -5,16 +5,22 @@
 
 enum {
     GPU_ONLY = 256,
+    NATIVE,
     PARENT,
     STATUS,
     VERSION
 };
 
 static const struct option long_options[] = {
-    {"output", required_argument, NULL, 'o'},  {"force", no_argument, NULL, 'f'},
-    {"gpu-only", no_argument, NULL, GPU_ONLY}, {"for-parent", no_argument, NULL, PARENT},
-    {"status", no_argument, NULL, STATUS},     {"help", no_argument, NULL, 'h'},
-    {"version", no_argument, NULL, VERSION},   {0},
+    {"output", required_argument, NULL, 'o'},
+    {"force", no_argument, NULL, 'f'},
+    {"gpu-only", no_argument, NULL, GPU_ONLY},
+    {"for-parent", no_argument, NULL, PARENT},
+    {"status", no_argument, NULL, STATUS},
+    {"help", no_argument, NULL, 'h'},
+    {"version", no_argument, NULL, VERSION},
+    {"native", no_argument, NULL, NATIVE},
+    {0},
 };
 
 void gm_record_print_help(FILE *out)
@@ -30,6 +36,7 @@ void gm_record_print_help(FILE *out)
         "                     If the file exists, the next free name is taken: run.1.db\n"
         "  -f, --force        overwrite the file instead\n"
         "      --gpu-only     leave out CPU tensors\n"
+        "      --native       add C and C++ frames to the stacks\n"
         "      --status       print the memory of each GPU and of the host, and exit\n"
         "  -h, --help         show this help\n"
         "      --version      show the version\n"
@@ -70,6 +77,9 @@ struct gm_error *gm_record_options_parse(int argc, char **argv, struct gm_record
             break;
         case GPU_ONLY:
             options->gpu_only = true;
+            break;
+        case NATIVE:
+            options->native = true;
             break;
         case PARENT:
             options->action = GM_RECORD_PARENT;

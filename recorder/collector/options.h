@@ -19,7 +19,7 @@ enum gm_record_action {
 struct gm_record_options {
     enum gm_record_action action;
     const char *output;
-    bool overwrite, gpu_only;
+    bool overwrite, gpu_only, native;
     char **command;
 };
 

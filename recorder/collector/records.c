@@ -7,6 +7,8 @@ static const size_t fixed_sizes[GM_WIRE_TYPE_COUNT] = {
     [GM_WIRE_GUARD] = sizeof(struct gm_wire_guard),
     [GM_WIRE_CODE] = sizeof(struct gm_wire_code),
     [GM_WIRE_STACK] = sizeof(struct gm_wire_stack),
+    [GM_WIRE_LIBRARY] = sizeof(struct gm_wire_library),
+    [GM_WIRE_NATIVE_STACK] = offsetof(struct gm_wire_native_stack, words),
     [GM_WIRE_RANGE_BEGIN] = sizeof(struct gm_wire_mark),
     [GM_WIRE_RANGE_END] = sizeof(struct gm_wire_mark),
     [GM_WIRE_OPTIMIZER_STEP] = sizeof(struct gm_wire_mark),
@@ -44,11 +46,23 @@ static bool block_is_sensible(const struct gm_wire_block_fields *block)
            is_size(block->requested) && block->state >= 0 && block->state < GM_BLOCK_STATE_COUNT;
 }
 
+static bool native_stack_is_sensible(const union gm_wire_record *record)
+{
+    size_t depth = record->native_stack.depth, entries = record->native_stack.entries;
+    return depth <= GM_WIRE_MAX_NATIVE_DEPTH && entries <= GM_WIRE_MAX_ENTRIES &&
+           fixed_sizes[GM_WIRE_NATIVE_STACK] + (depth + entries) * sizeof(uint64_t) <
+               record->header.size;
+}
+
 static bool is_sensible(const union gm_wire_record *record)
 {
     switch (record->header.type) {
     case GM_WIRE_EVENT:
         return event_is_sensible(&record->event);
+    case GM_WIRE_LIBRARY:
+        return record->library.head_size <= GM_WIRE_HEAD_BYTES;
+    case GM_WIRE_NATIVE_STACK:
+        return native_stack_is_sensible(record);
     case GM_WIRE_DEVICE:
         return is_device(record->device.index);
     case GM_WIRE_OOM_FIGURES:

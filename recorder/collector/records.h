@@ -13,6 +13,8 @@ union gm_wire_record {
     struct gm_wire_guard guard;
     struct gm_wire_code code;
     struct gm_wire_stack stack;
+    struct gm_wire_library library;
+    struct gm_wire_native_stack native_stack;
     struct gm_wire_mark mark;
     struct gm_wire_device device;
     struct gm_wire_oom_figures oom_figures;

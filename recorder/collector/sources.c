@@ -26,12 +26,17 @@ void gm_sources_set_folder(struct gm_sources *sources, const char *folder)
 }
 
 /* Anything but a plain file, such as /dev/stdin, could block or take the job's input. */
-static bool read_file(const char *path, struct gm_text *text)
+int gm_open_plain_file(const char *path)
 {
     struct stat status;
     if (stat(path, &status) != 0 || !S_ISREG(status.st_mode))
-        return false;
-    int file = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+        return -1;
+    return open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+}
+
+static bool read_file(const char *path, struct gm_text *text)
+{
+    int file = gm_open_plain_file(path);
     if (file < 0)
         return false;
     char buffer[1 << 16];

@@ -16,6 +16,9 @@ struct gm_sources {
     bool any_appended;
 };
 
+/** A descriptor for reading, or -1. */
+int gm_open_plain_file(const char *path);
+
 void gm_sources_deinit(struct gm_sources *sources);
 void gm_sources_set_folder(struct gm_sources *sources, const char *folder);
 

@@ -2,9 +2,10 @@ add_library(gpumem-probe MODULE
   api.c boot.c connect.c events.c gpu.c link.c patch.c pycode.c pylayout.c pywalk.c stacks.c
   thread.c torch.c torch_autograd.c torch_cpu.c torch_cuda.c torch_delays.c torch_expandable.c
   torch_nodes.c torch_ranges.c
+  native.c native_libraries.c native_unwind.c
   holders/claims.c holders/paths.c holders/python.c holders/reach.c holders/roster.c holders/scan.c
   holders/tensors.c
-  # For gm_owner_of() alone: the linker drops the rest, and fails if any of it allocates.
+  # For the gm_owner_of functions alone: the linker drops the rest, and fails if any of it allocates.
   ../../schemas/owner.c ../../base/text.c)
 set_target_properties(gpumem-probe PROPERTIES
   C_VISIBILITY_PRESET hidden

@@ -2,6 +2,7 @@
 
 #include "recorder/probe/clock.h"
 #include "recorder/probe/holders/scan.h"
+#include "recorder/probe/native.h"
 #include "recorder/probe/torch.h"
 
 struct gm_wire_event gm_event_of(enum gm_event_kind kind, int device, const void *address,
@@ -25,6 +26,8 @@ void gm_event_send_locked(struct gm_wire_event *event, const char *detail)
     struct gm_place place = gm_autograd_place(thread);
     event->header.thread = thread->id;
     event->stack = place.stack;
+    if (event->is_native || gm_recording_native())
+        event->native_stack = gm_native_capture(place.stack);
     event->module = event->kind == GM_EVENT_ALLOC ? place.module : 0;
     event->node = thread->last_node;
     event->stage = (uint8_t)place.stage;
@@ -41,6 +44,8 @@ void gm_event_send_locked(struct gm_wire_event *event, const char *detail)
 
 void gm_event_send(struct gm_wire_event event)
 {
+    if (event.is_native || gm_recording_native())
+        gm_native_prepare();
     gm_link_lock();
     gm_event_send_locked(&event, NULL);
     gm_link_unlock();

@@ -8,8 +8,12 @@
 struct gm_wire_event gm_event_of(enum gm_event_kind kind, int device, const void *address,
                                  int64_t size);
 
-/** Completes an event and sends it. `detail` may be NULL. Needs the link's lock. */
+/**
+ * Completes an event and sends it. `detail` may be NULL. Needs the link's lock. For native frames
+ * whatever the options, set `is_native`, and call gm_native_prepare() before taking the lock.
+ */
 void gm_event_send_locked(struct gm_wire_event *event, const char *detail);
+/** Does all of that. */
 void gm_event_send(struct gm_wire_event event);
 
 /** Sends a range's beginning (with its name) or end, or a step. */

@@ -37,8 +37,10 @@ static _Alignas(8) char scratch[GM_WIRE_MAX_RECORD];
 static void update_wanted(void)
 {
     unsigned wanted = 0;
-    for (size_t i = 0; i < link_count; i++)
+    for (size_t i = 0; i < link_count; i++) {
         wanted |= GM_WANT_GPU | (strstr(links[i].name, GM_GPU_ONLY_SUFFIX) ? 0 : GM_WANT_CPU);
+        wanted |= strstr(links[i].name, GM_NATIVE_SUFFIX) ? GM_WANT_NATIVE : 0;
+    }
     gm_link_wanted = wanted;
 }
 
@@ -54,10 +56,10 @@ static void drop_link(struct link *link)
 
 static bool wait_for_progress(const struct gm_ring *ring)
 {
-    uint64_t handled = ring->handled;
+    uint64_t handled = ring->handled, pulse = ring->pulse;
     for (int i = 0; i < MAX_PAUSES && !ring->closed; i++) {
         nanosleep(&(struct timespec){.tv_nsec = PAUSE_NS}, NULL);
-        if (ring->handled != handled || ring->written == handled)
+        if (ring->handled != handled || ring->written == handled || ring->pulse != pulse)
             return true;
     }
     return false;
@@ -266,10 +268,15 @@ static void flush(const struct link *link)
         ring->unawaited = ring->written;
 }
 
+void gm_link_flush_locked(void)
+{
+    for (size_t i = 0; i < link_count; i++)
+        flush(&links[i]);
+}
+
 void gm_link_flush(void)
 {
     gm_link_lock();
-    for (size_t i = 0; i < link_count; i++)
-        flush(&links[i]);
+    gm_link_flush_locked();
     gm_link_unlock();
 }

@@ -10,6 +10,7 @@
 enum gm_wanted {
     GM_WANT_GPU = 1,
     GM_WANT_CPU = 2,
+    GM_WANT_NATIVE = 4,
 };
 
 extern _Atomic unsigned gm_link_wanted;
@@ -23,6 +24,11 @@ static inline bool gm_recording(void)
 static inline bool gm_recording_cpu(void)
 {
     return atomic_load_explicit(&gm_link_wanted, memory_order_relaxed) & GM_WANT_CPU;
+}
+
+static inline bool gm_recording_native(void)
+{
+    return atomic_load_explicit(&gm_link_wanted, memory_order_relaxed) & GM_WANT_NATIVE;
 }
 
 /** Adds a collector; it is contacted by the next gm_link_lock(). Returns whether there was room. */
@@ -50,5 +56,6 @@ void gm_link_tell(enum gm_wire_type type, const char *first, const char *second)
 
 /** Waits, for a moment at most, until the collectors have handled all that was sent. */
 void gm_link_flush(void);
+void gm_link_flush_locked(void);
 
 #endif

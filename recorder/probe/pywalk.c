@@ -46,6 +46,32 @@ size_t gm_py_walk_thread(const char *state, struct gm_py_frame *frames, size_t c
     return count;
 }
 
+/* Up to 3.10 each frame has its own call; 3.11 flags a call's first frame, and later a shim does.
+ */
+static bool is_entry(const struct gm_py_layout *layout, const char *frame)
+{
+    if (layout->minor == 11)
+        return frame[layout->frame_owner - 1];
+    return layout->minor < 11 || is_shim(layout, frame);
+}
+
+size_t gm_py_count_by_entry(uint64_t *counts, size_t capacity)
+{
+    const struct gm_py_layout *layout = active;
+    size_t calls = 0;
+    uint64_t frames = 0;
+    for (const char *frame = layout ? innermost_frame(layout, this_thread_state()) : NULL;
+         frame && calls < capacity; frame = gm_py_pointer(frame, layout->frame_previous)) {
+        frames +=
+            !is_shim(layout, frame) && !gm_py_is_incomplete(layout, read_frame(layout, frame));
+        if (is_entry(layout, frame)) {
+            counts[calls++] = frames;
+            frames = 0;
+        }
+    }
+    return calls;
+}
+
 uint64_t gm_py_first_argument(const char *function)
 {
     enum {

@@ -27,6 +27,12 @@ size_t gm_py_walk(struct gm_py_frame *frames, size_t capacity);
 /** The same for any thread's state, once walking is on. Needs the GIL for another thread's. */
 size_t gm_py_walk_thread(const char *state, struct gm_py_frame *frames, size_t capacity);
 
+/**
+ * For each of the thread's calls of the interpreter, innermost first, the number of frames that it
+ * runs, without the incomplete ones. Returns the number of calls.
+ */
+size_t gm_py_count_by_entry(uint64_t *counts, size_t capacity);
+
 /** The address of args[0] in a nearby caller `function(*args)`; 0 if there is none. */
 uint64_t gm_py_first_argument(const char *function);
 

@@ -1,6 +1,7 @@
 /* The caching allocator's blocks, segments and OOMs. The hooks run under the allocator's lock. */
 #include "base/memory.h"
 #include "recorder/probe/gpu.h"
+#include "recorder/probe/native.h"
 #include "recorder/probe/patch.h"
 #include "recorder/probe/torch.h"
 
@@ -80,6 +81,8 @@ static void report_usage(void *address, int64_t size, size_t allocated, size_t r
                                          : gm_event_of(GM_EVENT_FREE, device.index, address, -size);
         event.allocated = (int64_t)allocated;
         event.reserved = (int64_t)reserved;
+        if (gm_recording_native())
+            gm_native_prepare();
         gm_link_lock();
         if (size < 0)
             gm_delays_send_guards(__builtin_return_address(0), address);

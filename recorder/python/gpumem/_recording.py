@@ -35,9 +35,9 @@ def _messages(collector: subprocess.Popen[bytes]) -> str:
         )
 
 
-def _launch(path: str, overwrite: bool, gpu_only: bool) -> _Recording:
+def _launch(path: str, overwrite: bool, gpu_only: bool, native: bool) -> _Recording:
     command = [str(_probe.root() / "bin" / "gpumem-record"), "--for-parent", "-o", path]
-    command += ["-f"] * overwrite + ["--gpu-only"] * gpu_only
+    command += ["-f"] * overwrite + ["--gpu-only"] * gpu_only + ["--native"] * native
     try:
         # In a session of its own, Ctrl-C does not reach it.
         collector = subprocess.Popen(
@@ -59,18 +59,23 @@ def _launch(path: str, overwrite: bool, gpu_only: bool) -> _Recording:
 
 
 def start(
-    path: str | os.PathLike[str] = "run.db", *, overwrite: bool = False, gpu_only: bool = False
+    path: str | os.PathLike[str] = "run.db",
+    *,
+    overwrite: bool = False,
+    gpu_only: bool = False,
+    native: bool = False,
 ) -> str:
     """Starts recording this process and those that it starts. Returns the file's path.
 
     The path is read as `gpumem-record -o` reads it: if the file exists, the next free name is
     taken unless `overwrite` is set. Memory that is already allocated is included, without stacks.
+    `native` adds C and C++ frames to the stacks.
     """
     global _current
     if _current:
         raise RecordingError(f"already recording into {_current.path}; call gpumem.stop() first")
     probe = _probe.load()
-    recording = _launch(os.fspath(path), overwrite, gpu_only)
+    recording = _launch(os.fspath(path), overwrite, gpu_only, native)
     if not probe.connect(recording.name):
         recording.collector.kill()
         _messages(recording.collector)
@@ -106,10 +111,14 @@ def stop() -> str | None:
 
 @contextlib.contextmanager
 def record(
-    path: str | os.PathLike[str] = "run.db", *, overwrite: bool = False, gpu_only: bool = False
+    path: str | os.PathLike[str] = "run.db",
+    *,
+    overwrite: bool = False,
+    gpu_only: bool = False,
+    native: bool = False,
 ) -> Iterator[str]:
     """Records a `with` block, as start() and stop() do, and gives the file's path."""
-    chosen = start(path, overwrite=overwrite, gpu_only=gpu_only)
+    chosen = start(path, overwrite=overwrite, gpu_only=gpu_only, native=native)
     try:
         yield chosen
     finally:

@@ -52,6 +52,7 @@ static inline uint32_t job_call(struct job *job, uint32_t parent, const char *fi
                              line,
                              GM_FRAME_PYTHON,
                              owner,
+                             0,
                              0};
     return gm_run_stack(job->run, (struct gm_stack){parent, gm_run_frame(job->run, frame), 0});
 }

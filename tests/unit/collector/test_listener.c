@@ -13,7 +13,7 @@
 TEST(a_process_is_not_taken_for_the_recorder)
 {
     struct gm_listener listener;
-    assert_ok(gm_listener_init(&listener, false));
+    assert_ok(gm_listener_init(&listener, ""));
     struct gm_ring *ring = gm_connect(listener.name, 0);
     assert_non_null(ring);
     struct gm_arrival arrival;

@@ -25,8 +25,8 @@ static struct gm_run *sample_run(void)
                                        GM_ENDING_KILLED,
                                        gm_run_string(run, "python 'a b'")};
     uint32_t process = gm_run_add_process(run), text = gm_run_string(run, "训练'; --");
-    uint32_t frame =
-        gm_run_frame(run, (struct gm_frame){text, text, 7, GM_FRAME_PYTHON, GM_OWNER_USER, text});
+    uint32_t frame = gm_run_frame(
+        run, (struct gm_frame){text, text, 7, GM_FRAME_PYTHON, GM_OWNER_USER, text, 0});
     uint32_t outer = gm_run_stack(run, (struct gm_stack){0, frame, 0});
     uint32_t origin = gm_run_origin(
         run, (struct gm_origin){.stream = INT64_MAX,
