@@ -40,7 +40,7 @@ def _synopsis(page: Help) -> list[str]:
 
 
 def _options(page: Help) -> list[str]:
-    lines = []
+    lines: list[str] = []
     for group in page.groups:
         if group.heading or lines:
             title, _, remark = (group.heading or "Other").partition(" (")

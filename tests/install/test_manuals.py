@@ -123,7 +123,7 @@ def ask_fish(home, lines):
         typed = line.split()[-1]
         offers = [offer.split("\t")[0] for offer in answer.splitlines()]
         offers = [offer for offer in offers if offer.startswith(typed)]
-        words.append(os.path.commonprefix(offers) or typed)
+        words.append(offers[0] if len(offers) == 1 else typed)
     return words
 
 
