@@ -45,6 +45,9 @@ enum gm_origin_flag {
     GM_ORIGIN_WORKSPACE = 8,    /* No tensor, but scratch, as for cuBLAS. GPU recordings only. */
 };
 
+/** Stands between the ranges of a phase. It is no slash, so that those in a name show a path. */
+#define GM_PHASE_JOINER " > "
+
 /** All that repeats from event to event, interned. It has no padding. */
 struct gm_origin {
     int64_t stream; /* The block's or segment's own stream; GM_UNKNOWN on the CPU. */
@@ -55,7 +58,7 @@ struct gm_origin {
     uint32_t device; /* Index of gm_run.devices; 0 for none. */
     uint32_t stack;  /* Index of gm_run.stacks; 0 for none. */
     uint32_t stage;  /* enum gm_stage */
-    uint32_t phase;  /* String: the open named ranges, outermost first, joined by "/". */
+    uint32_t phase;  /* String: the open named ranges, outermost first, joined. */
     uint32_t pool;   /* String such as "0,1", on a private pool's segments; blocks have none. */
     uint32_t detail; /* String; see the kinds. */
     uint32_t module; /* String: the class of the innermost running nn.Module; in backward,

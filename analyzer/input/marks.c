@@ -24,7 +24,7 @@ uint32_t gm_phase_inside(struct gm_run *run, uint32_t outer, const char *name)
     if (!*name || gm_is_profiler_step(name) || length >= LONGEST_PHASE)
         return outer;
     GM_AUTO(gm_free)
-    char *inner = gm_format("%s%s%.*s", path, length ? "/" : "", LONGEST_PHASE, name);
+    char *inner = gm_format("%s%s%.*s", path, length ? GM_PHASE_JOINER : "", LONGEST_PHASE, name);
     return gm_run_string(run, inner);
 }
 

@@ -4,10 +4,13 @@
 
 /* What a string is used as. Of several uses, the last one here counts. */
 enum use {
-    USE_TEXT,
-    USE_PUBLIC, /* It comes from gpumem or a published package, and analyses look for it. */
-    USE_MODULE,
+    USE_UNKNOWN, /* It gets the strictest rule. */
+    USE_SOURCE,  /* It is dropped after the analyses, which read it. */
+    USE_PUBLIC,  /* It comes from gpumem or a published package, and analyses look for it. */
     USE_NAME,
+    USE_MODULE,
+    USE_KEY,
+    USE_PHASE,
     USE_PATH,
 };
 
@@ -16,22 +19,50 @@ static void mark(uint8_t *uses, uint32_t string, enum use use)
     uses[string] = GM_MAX(uses[string], (uint8_t)use);
 }
 
+static enum use use_of_function(const struct gm_run *run, const struct gm_frame *frame)
+{
+    /* In a trace, a range that the job has named is an operator too. */
+    const char *name = gm_run_text(run, frame->function);
+    if (frame->kind == GM_FRAME_OPERATOR && !strstr(name, "::"))
+        return USE_PHASE;
+    bool public = frame->owner != GM_OWNER_USER && frame->kind != GM_FRAME_OPERATOR;
+    return public && !strpbrk(name, "/\\") ? USE_PUBLIC : USE_NAME;
+}
+
+static enum use use_of_holder(const struct gm_run *run, const struct gm_holder *holder)
+{
+    if (holder->kind == GM_HOLDER_GLOBALS)
+        return USE_MODULE;
+    const char *label = gm_run_text(run, holder->label);
+    return gm_starts_with(label, "['") || strpbrk(label, "/\\") ? USE_KEY : USE_NAME;
+}
+
 static uint8_t *find_uses(const struct gm_run *run)
 {
     uint8_t *uses = gm_alloc(run->strings.items.count + 1, sizeof(*uses));
     gm_vec_each (frame, &run->frames) {
         mark(uses, frame->file, USE_PATH);
         mark(uses, frame->library, USE_PATH);
-        bool public = frame->owner != GM_OWNER_USER && frame->kind != GM_FRAME_OPERATOR &&
-                      !strpbrk(gm_run_text(run, frame->function), "/\\");
-        mark(uses, frame->function, public ? USE_PUBLIC : USE_NAME);
+        mark(uses, frame->function, use_of_function(run, frame));
+        mark(uses, frame->source, USE_SOURCE);
     }
-    gm_vec_each (fact, &run->facts)
+    gm_vec_each (origin, &run->origins) {
+        mark(uses, origin->phase, USE_PHASE);
+        mark(uses, origin->detail, USE_NAME);
+        mark(uses, origin->module, USE_NAME);
+    }
+    gm_vec_each (fact, &run->facts) {
         mark(uses, fact->name, USE_PUBLIC);
+        mark(uses, fact->value, USE_NAME);
+    }
+    gm_vec_each (notice, &run->notices)
+        mark(uses, notice->text, USE_NAME);
     gm_vec_each (device, &run->devices)
         mark(uses, device->name, USE_PUBLIC);
-    gm_vec_each (holder, &run->holders)
-        mark(uses, holder->label, holder->kind == GM_HOLDER_GLOBALS ? USE_MODULE : USE_NAME);
+    gm_vec_each (holder, &run->holders) {
+        mark(uses, holder->label, use_of_holder(run, holder));
+        mark(uses, holder->type, USE_NAME);
+    }
     return uses;
 }
 
@@ -44,20 +75,69 @@ static void replace(char **text, char *with)
 /* The text goes too, or it would be saved with the run's other strings. */
 static void drop(struct gm_run *run, const uint8_t *uses, uint32_t *string)
 {
-    if (*string && uses[*string] == USE_TEXT)
+    if (*string && uses[*string] <= USE_SOURCE)
         replace(&run->strings.items.at[*string], gm_strdup(""));
     *string = 0;
 }
 
 static void learn(struct gm_scrubber *scrubber, const struct gm_run *run, const uint8_t *uses)
 {
-    gm_vec_each (process, &run->processes)
+    gm_scrubber_learn_command(scrubber, gm_run_text(run, run->summary.command));
+    gm_vec_each (process, &run->processes) {
         gm_scrubber_learn_host(scrubber, gm_run_text(run, process->host));
+        gm_scrubber_learn_command(scrubber, gm_run_text(run, process->command));
+    }
     for (uint32_t id = 1; id < run->strings.items.count; id++) {
         if (uses[id] == USE_PATH)
-            gm_scrubber_learn_folder(scrubber, gm_run_text(run, id));
+            gm_scrubber_learn_folders(scrubber, gm_run_text(run, id));
         else
             gm_scrubber_learn_homes(scrubber, gm_run_text(run, id));
+    }
+}
+
+static char *scrub_phase(const struct gm_scrubber *scrubber, const char *phase)
+{
+    struct gm_text clean = {0};
+    for (const char *at = phase, *end;; at = end + strlen(GM_PHASE_JOINER)) {
+        end = strstr(at, GM_PHASE_JOINER);
+        GM_AUTO(gm_free) char *range = end ? gm_format("%.*s", (int)(end - at), at) : gm_strdup(at);
+        GM_AUTO(gm_free) char *shown = gm_scrub_label(scrubber, range);
+        gm_text_printf(&clean, "%s%s", shown, end ? GM_PHASE_JOINER : "");
+        if (!end)
+            return gm_text_take(&clean);
+    }
+}
+
+/* "['key']", or ".name" for an attribute that was set by a name with a slash. */
+static char *scrub_key(const struct gm_scrubber *scrubber, const char *label)
+{
+    bool quoted = gm_starts_with(label, "['");
+    const char *start = label + (quoted ? 2 : *label == '.');
+    size_t length = strlen(start) - (quoted && gm_ends_with(start, "']") ? 2 : 0);
+    GM_AUTO(gm_free) char *key = gm_format("%.*s", (int)length, start);
+    GM_AUTO(gm_free) char *shown = gm_scrub_label(scrubber, key);
+    return gm_format("%.*s%s%s", (int)(start - label), label, shown, quoted ? "']" : "");
+}
+
+static char *scrub_as(const struct gm_scrubber *scrubber, enum use use, const char *text)
+{
+    const char *dot = strrchr(text, '.');
+    switch (use) {
+    case USE_SOURCE:
+    case USE_PUBLIC:
+        return gm_strdup(text);
+    case USE_MODULE: /* Its packages are folders, and it may be one itself. */
+        return gm_scrub_label(scrubber, dot ? dot + 1 : text);
+    case USE_KEY:
+        return scrub_key(scrubber, text);
+    case USE_PHASE:
+        return scrub_phase(scrubber, text);
+    case USE_PATH:
+        return gm_scrub_path(scrubber, text);
+    case USE_NAME:
+        return gm_scrub(scrubber, text);
+    default:
+        return gm_scrub_label(scrubber, text);
     }
 }
 
@@ -70,15 +150,8 @@ void gm_redact_run(struct gm_scrubber *scrubber, struct gm_run *run)
         drop(run, uses, &process->host);
         drop(run, uses, &process->command);
     }
-    for (uint32_t id = 1; id < run->strings.items.count; id++) {
-        char **text = &run->strings.items.at[id];
-        /* A module's packages are folders. */
-        const char *dot = uses[id] == USE_MODULE ? strrchr(*text, '.') : NULL;
-        if (uses[id] == USE_PATH)
-            replace(text, gm_scrub_path(scrubber, *text));
-        else if (uses[id] != USE_PUBLIC)
-            replace(text, gm_scrub(scrubber, dot ? dot + 1 : *text));
-    }
+    for (uint32_t id = 1; id < run->strings.items.count; id++)
+        replace(&run->strings.items.at[id], scrub_as(scrubber, uses[id], gm_run_text(run, id)));
 }
 
 void gm_drop_run_sources(struct gm_run *run)
@@ -105,7 +178,7 @@ void gm_redact_log(struct gm_scrubber *scrubber, struct gm_log *log)
     gm_vec_each (finding, &log->findings) {
         gm_scrubber_learn_homes(scrubber, finding->text);
         if (finding->site.file)
-            gm_scrubber_learn_folder(scrubber, finding->site.file);
+            gm_scrubber_learn_folders(scrubber, finding->site.file);
     }
     gm_vec_each (finding, &log->findings) {
         struct gm_log_site *site = &finding->site;

@@ -16,12 +16,18 @@ void gm_scrubber_learn_self(struct gm_scrubber *scrubber);
 void gm_scrubber_learn_host(struct gm_scrubber *scrubber, const char *host);
 /** Learns the user names in any home folders that the text mentions. */
 void gm_scrubber_learn_homes(struct gm_scrubber *scrubber, const char *text);
-/** Learns a file's folder, which is then found even if it is relative or has spaces. */
-void gm_scrubber_learn_folder(struct gm_scrubber *scrubber, const char *file);
+/** Learns the name of each folder on the way to a file. */
+void gm_scrubber_learn_folders(struct gm_scrubber *scrubber, const char *path);
+/** The same for each path in a command line. */
+void gm_scrubber_learn_command(struct gm_scrubber *scrubber, const char *command);
 
-/** A copy with only the last part of each path, and *** for each name. The caller frees it. */
+/* Each returns a copy with *** for each known name, and of paths only the file. Free it. */
+
+/** For a sentence or a name from code. All from its first path to its last counts as one path. */
 char *gm_scrub(const struct gm_scrubber *scrubber, const char *text);
-/** The same for a text that is one path. An installed file keeps its package's folders. */
+/** For a text that the job made up, as a key: folders' names go too, and all around a path. */
+char *gm_scrub_label(const struct gm_scrubber *scrubber, const char *label);
+/** For one path. A file of a well-known package keeps the package's folders. */
 char *gm_scrub_path(const struct gm_scrubber *scrubber, const char *path);
 
 #endif

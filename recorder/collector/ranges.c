@@ -37,8 +37,9 @@ static void join_names(struct gm_feed *feed, size_t first)
         struct gm_open_range *range = &feed->ranges.open.at[i];
         uint32_t outer = phase_before(&feed->ranges, i, range->thread);
         GM_AUTO(gm_free)
-        char *phase = gm_format("%s%s%s", gm_run_text(run, outer), outer && range->name ? "/" : "",
-                                gm_run_text(run, range->name));
+        char *phase =
+            gm_format("%s%s%s", gm_run_text(run, outer),
+                      outer && range->name ? GM_PHASE_JOINER : "", gm_run_text(run, range->name));
         range->phase = gm_run_string(run, phase);
     }
 }

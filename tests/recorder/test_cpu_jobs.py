@@ -101,7 +101,7 @@ def test_stages_and_phases(record):
         """
     )
     phases = [recording.alloc(size)["phase"] for size in range(1000, 1005)]
-    assert phases == [None, "eval", "eval/inner", "eval/inner/decorated", None]
+    assert phases == [None, "eval", "eval > inner", "eval > inner > decorated", None]
     outputs = "SELECT phase FROM events WHERE kind = 'alloc' AND size = 3 * 11 * 4"
     assert recording.column(outputs)[0] == "forward"
     weights = "SELECT phase FROM events WHERE kind = 'alloc' AND size = 7 * 11 * 4"

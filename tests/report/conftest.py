@@ -1,13 +1,15 @@
 """The browser, and the recordings that the page's tests share."""
 
+import json
 import os
 import shutil
 from collections import namedtuple
+from pathlib import Path
 
 import pytest
 from playwright.sync_api import sync_playwright
 from report.page_support import record, report
-from support import missing
+from support import PYTHON, RECORD, STANDIN, missing, run
 
 Case = namedtuple("Case", "recording page peak")
 
@@ -33,6 +35,24 @@ def case(tmp_path_factory):
             folder = tmp_path_factory.mktemp(mode)
             recording, peak = record(folder, mode)
             made[mode] = Case(recording, report(folder, recording), peak)
+        return made[mode]
+
+    return get
+
+
+@pytest.fixture(scope="package")
+def stepped(tmp_path_factory):
+    """Gives a recording of steps_job.py, run from a private folder, and PyTorch's peaks."""
+    folder = tmp_path_factory.mktemp("steps") / "home" / "alice" / "secret plans" / "skunk"
+    folder.mkdir(parents=True)
+    job = shutil.copy(Path(__file__).with_name("steps_job.py"), folder)
+    made = {}
+
+    def get(mode):
+        if mode not in made:
+            file = folder / f"{mode}.db"
+            done = run(STANDIN, RECORD, "-o", file, PYTHON, job, mode, "--project=secret")
+            made[mode] = file, json.loads(done.stdout)
         return made[mode]
 
     return get

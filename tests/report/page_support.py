@@ -10,6 +10,14 @@ JOB = Path(__file__).with_name("page_job.py")
 DESKTOP = {"width": 1280, "height": 800}
 PHONE = {"width": 375, "height": 700}
 
+LOG = """node17:41:41 [0] NCCL INFO started by alice
+Traceback (most recent call last):
+  File "/home/alice/secret plans/skunk/train.py", line 9, in main
+    out = model(batch)  # A private remark.
+torch.OutOfMemoryError: CUDA out of memory. Tried to allocate 2.00 GiB (GPU 0; 15.78 GiB total \
+capacity; 14.00 GiB already allocated; 100.00 MiB free; 14.50 GiB reserved in total by PyTorch)
+"""
+
 # Hostile names, and how they are shown.
 NAMES = {
     "</script><script>alert(1)//": "</script><script>alert(1)//",
@@ -50,6 +58,11 @@ LAYOUT_FAULTS = """() => {
       }
     });
   }
+  for (const table of document.querySelectorAll(".table")) {
+    if (table.scrollWidth > table.clientWidth + 1) {
+      faults.push(`the table ${table.querySelector("caption").textContent} is cut off`);
+    }
+  }
   if (document.documentElement.scrollWidth > innerWidth) {
     faults.push("the page scrolls sideways");
   }
@@ -62,6 +75,15 @@ def report(folder, *inputs, options=()):
     page = folder / "report.html"
     run(ANALYZE, "-o", page, *options, *inputs)
     return page
+
+
+def all_outputs(folder, *arguments):
+    """The bytes of everything that an analysis writes."""
+    folder.mkdir()
+    options = ["-o", "a.html", "--json", "a.json", "--markdown", "a.md", "--svg", "charts"]
+    done = run(ANALYZE, *options, *arguments, cwd=folder)
+    files = {file.name: file.read_bytes() for file in folder.rglob("*") if file.is_file()}
+    return files | {"terminal": (done.stdout + done.stderr).encode()}
 
 
 def record(folder, mode):
