@@ -46,7 +46,7 @@ static void find_unused_graph(struct gm_results *results, const struct gm_device
         graph->site->label, gm_thousands(graph->count).text, graph->count == 1 ? "" : "s",
         gm_bytes(graph->bytes).text, device->title, part_of_peak(results, device, graph));
     add(results, device, graph, "autograd_in_evaluation", summary,
-        "Put the call, and all that uses its result, under `with torch.no_grad():`. model.eval() "
+        "Put the call, and all that uses its result, in a with torch.no_grad() block. model.eval() "
         "does not turn autograd off.");
 }
 

@@ -22,7 +22,7 @@ static const char *advice(struct gm_results *results, const struct gm_replay *re
     if (replay->set_by_job)
         gm_text_puts(&text, "Remove the job's own call that sets the allocator's options. ");
     gm_text_printf(&text,
-                   "Before the job, run `%s`. Replayed under it, the run fits, with %s reserved.",
+                   "Before the job, run \"%s\". Replayed under it, the run fits, with %s reserved.",
                    replay->advised->export_line, gm_bytes(replay->advised->peak_reserved).text);
     gm_vec_each (caveat, &replay->caveats)
         gm_text_printf(&text, " %s", *caveat);

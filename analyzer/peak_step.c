@@ -48,6 +48,26 @@ static uint8_t *find_bands(const struct gm_heap *heap, const struct gm_timeline 
     return band_of;
 }
 
+static size_t fullest(const struct gm_step_log *log, size_t first, size_t end)
+{
+    size_t best = first;
+    for (size_t i = first; i < end; i++)
+        if (log->entries.at[i].totals.allocated > log->entries.at[best].totals.allocated)
+            best = i;
+    return best;
+}
+
+static void share_out(struct gm_point *point, const struct gm_heap *heap, const uint8_t *band_of,
+                      const int64_t *bytes)
+{
+    for (size_t i = 0; i < heap->usage.count; i++) {
+        if (band_of[i] < GM_MAX_BANDS)
+            point->bands[band_of[i]] = bytes[i];
+        else if (bytes[i])
+            gm_point_offer(point, (struct gm_site_part){heap->usage.at[i].site, bytes[i]});
+    }
+}
+
 void gm_peak_step_finish(struct gm_peak_step *logs, const struct gm_heap *heap,
                          struct gm_device_results *device)
 {
@@ -56,13 +76,13 @@ void gm_peak_step_finish(struct gm_peak_step *logs, const struct gm_heap *heap,
     if (log->too_long)
         return;
     GM_AUTO(gm_free) uint8_t *band_of = find_bands(heap, &device->timeline);
-    int64_t bands[GM_MAX_BANDS + 1] = {0};
+    GM_AUTO(gm_free) int64_t *bytes = gm_alloc(heap->usage.count + 1, sizeof(*bytes));
     for (size_t i = 0; i < log->first_bytes.count; i++)
-        bands[band_of[i]] = log->first_bytes.at[i];
-    size_t group = (log->entries.count + GM_MAX_POINTS - 1) / GM_MAX_POINTS;
+        bytes[i] = log->first_bytes.at[i];
+    size_t group = (log->entries.count + GM_MAX_POINTS - 1) / GM_MAX_POINTS, shown = 0;
     for (size_t i = 0; i < log->entries.count; i++) {
         const struct gm_step_entry *entry = &log->entries.at[i];
-        bands[band_of[entry->usage]] = entry->bytes;
+        bytes[entry->usage] = entry->bytes;
         struct gm_point point = {
             .moment = gm_moment_of(heap->stacks, entry->instant),
             .most = entry->totals,
@@ -70,7 +90,10 @@ void gm_peak_step_finish(struct gm_peak_step *logs, const struct gm_heap *heap,
             .end_time_us = entry->instant.time_us,
             .end = entry->totals,
         };
-        memcpy(point.bands, bands, sizeof(point.bands));
+        if (i % group == 0)
+            shown = fullest(log, i, GM_MIN(i + group, log->entries.count));
+        if (i == shown)
+            share_out(&point, heap, band_of, bytes);
         if (i % group)
             gm_point_merge(gm_vec_last(&device->peak_step), &point);
         else

@@ -10,6 +10,17 @@ struct gm_results *gm_results_create(void)
     return results;
 }
 
+void gm_point_offer(struct gm_point *point, struct gm_site_part part)
+{
+    for (size_t i = 0; i < GM_MAX_UNBANDED; i++) {
+        struct gm_site_part listed = point->unbanded[i];
+        if (part.bytes > listed.bytes) {
+            point->unbanded[i] = part;
+            part = listed;
+        }
+    }
+}
+
 void gm_point_merge(struct gm_point *into, const struct gm_point *next)
 {
     struct gm_totals most = {
@@ -85,6 +96,7 @@ void gm_results_destroy(struct gm_results *results)
     if (!results)
         return;
     gm_vec_deinit(&results->findings);
+    gm_vec_deinit(&results->failed_gates);
     gm_vec_each (input, &results->inputs) {
         gm_vec_deinit(&input->environment);
         gm_vec_deinit(&input->notices);

@@ -21,6 +21,7 @@ enum {
     GM_MAX_NODE_SHARES = 3,
     GM_MAX_POINTS = 2048,
     GM_MAX_BANDS = 8,
+    GM_MAX_UNBANDED = 6,
     GM_MAX_STEP_POINTS = 2048,
     GM_MAX_SAMPLE_POINTS = 1024,
     GM_MAX_FLAME_NODES = 4000,
@@ -95,18 +96,26 @@ struct gm_peak {
     gm_shares sites;
 };
 
+struct gm_site_part {
+    const struct gm_site *site; /* NULL in an unused entry. */
+    int64_t bytes;
+};
+
 /** A stretch of events, shown by the moment in it when most was allocated. */
 struct gm_point {
     struct gm_moment moment;
     struct gm_totals most; /* Each total's own maximum over the stretch. */
     /* The same moment by band. With the rest, which no band names, they sum to most.allocated. */
     int64_t bands[GM_MAX_BANDS];
-    struct gm_categories categories; /* Of that moment too. */
+    struct gm_site_part unbanded[GM_MAX_UNBANDED]; /* The largest sites of the rest. */
+    struct gm_categories categories;               /* Of that moment too. */
     /* The end of the stretch: the totals hold until the next event. */
     int64_t end_position, end_time_us;
     struct gm_totals end;
 };
 
+/** Lists a site that has no band, if it is among the largest. */
+void gm_point_offer(struct gm_point *point, struct gm_site_part part);
 /** Adds the next stretch: keeps the fuller moment of the two, and each total's maximum. */
 void gm_point_merge(struct gm_point *into, const struct gm_point *next);
 
@@ -391,6 +400,7 @@ struct gm_results {
     const char *chosen_steps; /* With --steps, a sentence that names them; it is a notice too. */
     int64_t dropped_events;
     GM_VEC(struct gm_finding) findings; /* Most important first. */
+    GM_VEC(const char *) failed_gates;  /* Why each gate tripped, or cannot be decided. */
     GM_VEC(struct gm_input_results) inputs;
     GM_VEC(struct gm_process_results *) processes;
     GM_VEC(struct gm_device_results *) devices; /* GPUs, then CPUs; in each, minor ones last. */

@@ -153,9 +153,13 @@ void gm_timeline_finish(struct gm_timeline_builder *builder, struct gm_heap *hea
             .end_time_us = stretch->last.time_us,
             .end = stretch->end,
         };
-        gm_vec_each (site, &stretch->sites)
+        gm_vec_each (site, &stretch->sites) {
             if (band_of[site->usage])
                 point.bands[band_of[site->usage] - 1] = site->bytes;
+            else
+                gm_point_offer(
+                    &point, (struct gm_site_part){heap->usage.at[site->usage].site, site->bytes});
+        }
         gm_vec_push(&timeline->points, point);
     }
 }

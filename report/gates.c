@@ -1,6 +1,18 @@
 #include "report/gates.h"
 
-static enum gm_exit_status check_growth(const struct gm_results *results)
+#include "base/text.h"
+
+GM_PRINTF(2, 3) static void tell(struct gm_results *results, const char *format, ...)
+{
+    GM_AUTO(gm_text_deinit) struct gm_text text = {0};
+    va_list args;
+    va_start(args, format);
+    gm_text_vprintf(&text, format, args);
+    va_end(args);
+    gm_vec_push(&results->failed_gates, gm_results_text(results, text.at));
+}
+
+static enum gm_exit_status check_growth(struct gm_results *results)
 {
     bool judged = false;
     const char *why_not = "The input holds no allocations.";
@@ -8,7 +20,8 @@ static enum gm_exit_status check_growth(const struct gm_results *results)
         const struct gm_device_results *device = *each;
         gm_vec_each (growth, &device->growth) {
             if (!growth->harmless) {
-                gm_say("--fail-on growth: %s grows at %s", device->title, growth->blame->label);
+                tell(results, "--fail-on growth: %s grows at %s", device->title,
+                     growth->blame->label);
                 return GM_EXIT_GATE;
             }
         }
@@ -17,11 +30,11 @@ static enum gm_exit_status check_growth(const struct gm_results *results)
             why_not = device->growth_undecided;
     }
     if (!judged)
-        gm_say("--fail-on growth cannot be decided. %s", why_not);
+        tell(results, "--fail-on growth cannot be decided. %s", why_not);
     return judged ? GM_EXIT_OK : GM_EXIT_ERROR;
 }
 
-static enum gm_exit_status check_oom(const struct gm_results *results)
+static enum gm_exit_status check_oom(struct gm_results *results)
 {
     bool failed = false, seen = results->logs.count > 0;
     gm_vec_each (device, &results->devices) {
@@ -32,17 +45,17 @@ static enum gm_exit_status check_oom(const struct gm_results *results)
         gm_vec_each (finding, &log->log.findings)
             failed |= strcmp(finding->kind, "oom") == 0;
     if (failed) {
-        gm_say("--fail-on oom: the job ran out of memory");
+        tell(results, "--fail-on oom: the job ran out of memory");
         return GM_EXIT_GATE;
     }
     if (seen && results->complete)
         return GM_EXIT_OK;
-    gm_say("--fail-on oom cannot be decided: the input %s",
-           seen ? "is incomplete" : "holds no history of allocations");
+    tell(results, "--fail-on oom cannot be decided: the input %s",
+         seen ? "is incomplete" : "holds no history of allocations");
     return GM_EXIT_ERROR;
 }
 
-static enum gm_exit_status check_peak(const struct gm_results *results, int64_t limit)
+static enum gm_exit_status check_peak(struct gm_results *results, int64_t limit)
 {
     bool has_gpu = false, seen = false, unseen = !results->complete;
     gm_vec_each (device, &results->devices)
@@ -52,8 +65,8 @@ static enum gm_exit_status check_peak(const struct gm_results *results, int64_t 
         if (has_gpu && device->index == GM_CPU)
             continue;
         if (device->peak_allocated.bytes > limit) {
-            gm_say("--max-peak: %s reached %s bytes, over the limit of %s", device->title,
-                   gm_thousands(device->peak_allocated.bytes).text, gm_thousands(limit).text);
+            tell(results, "--max-peak: %s reached %s bytes, over the limit of %s", device->title,
+                 gm_thousands(device->peak_allocated.bytes).text, gm_thousands(limit).text);
             return GM_EXIT_GATE;
         }
         seen = true;
@@ -61,12 +74,11 @@ static enum gm_exit_status check_peak(const struct gm_results *results, int64_t 
     }
     if (seen && !unseen)
         return GM_EXIT_OK;
-    gm_say("--max-peak cannot be decided: the input does not hold the whole history");
+    tell(results, "--max-peak cannot be decided: the input does not hold the whole history");
     return GM_EXIT_ERROR;
 }
 
-enum gm_exit_status gm_gates_check(const struct gm_options *options,
-                                   const struct gm_results *results)
+enum gm_exit_status gm_gates_check(const struct gm_options *options, struct gm_results *results)
 {
     bool seen[GM_EXIT_ERROR + 1] = {0};
     if (options->fail_on_growth)

@@ -10,8 +10,7 @@ enum gm_exit_status {
     GM_EXIT_ERROR,
 };
 
-/** Says on standard error which gates tripped or cannot be decided. A tripped one wins. */
-enum gm_exit_status gm_gates_check(const struct gm_options *options,
-                                   const struct gm_results *results);
+/** Fills in results->failed_gates. A tripped one wins. */
+enum gm_exit_status gm_gates_check(const struct gm_options *options, struct gm_results *results);
 
 #endif

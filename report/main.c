@@ -101,11 +101,13 @@ static struct gm_error *analyze(const struct gm_options *options, enum gm_exit_s
         gm_drop_result_sources(results);
         gm_drop_result_sources(baseline);
     }
+    *status = gm_gates_check(options, results);
     GM_TRY(write_outputs(&loader, results, outputs, GM_COUNT(outputs)));
     if (options->charts)
         GM_TRY(gm_html_write_charts(results, options->charts));
     fflush(stdout);
-    *status = gm_gates_check(options, results);
+    gm_vec_each (gate, &results->failed_gates)
+        gm_say("%s", *gate);
     return NULL;
 }
 

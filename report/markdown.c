@@ -135,6 +135,17 @@ static void write_devices(FILE *stream, const struct gm_results *results,
     write_rest(stream, count, MOST_DEVICES, "device");
 }
 
+static void write_ledger(FILE *stream, const struct gm_worst *worst)
+{
+    if (!worst->at_oom || !worst->ledger.drawn)
+        return;
+    fputs("\n| Memory at the last failure | Size |\n|---|--:|\n", stream);
+    for (enum gm_ledger_part part = 0; part < GM_PART_COUNT; part++)
+        if (worst->ledger.parts[part] > 0)
+            fprintf(stream, "| %s | %s |\n", gm_part_words(part)->label,
+                    gm_bytes(worst->ledger.parts[part]).text);
+}
+
 static void write_sites(FILE *stream, const struct gm_device_results *device)
 {
     const gm_shares *sites = &device->peak_allocated.sites;
@@ -182,11 +193,14 @@ struct gm_error *gm_markdown_write(const struct gm_results *results, FILE *strea
 {
     const struct gm_device_results *device = gm_focus_device(results);
     fputs("### Memory report\n", stream);
+    gm_vec_each (gate, &results->failed_gates)
+        write_lead(stream, "check failed", *gate);
     write_findings(stream, results);
     write_logs(stream, results);
     gm_markdown_comparison(stream, results->comparison);
     if (device && !results->comparison) {
         write_devices(stream, results, device);
+        write_ledger(stream, &device->worst);
         write_sites(stream, device);
     }
     write_footer(stream, results, device);

@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
@@ -10,12 +11,14 @@
 enum {
     USUAL_WIDTH = 80,
     WIDEST = 110,
+    USUAL_HEIGHT = 24,
+    OTHER_LINES = 2, /* The report's name, and the prompt. */
 };
 
 struct gm_screen gm_screen_of(FILE *stream)
 {
     if (!isatty(fileno(stream)))
-        return (struct gm_screen){stream, false, 0};
+        return (struct gm_screen){.stream = stream, .height = INT_MAX};
     const char *no_colour = getenv("NO_COLOR"), *term = getenv("TERM");
     struct winsize size = {0};
     ioctl(fileno(stream), TIOCGWINSZ, &size);
@@ -23,6 +26,7 @@ struct gm_screen gm_screen_of(FILE *stream)
         .stream = stream,
         .colour = !(no_colour && *no_colour) && !(term && strcmp(term, "dumb") == 0),
         .width = size.ws_col ? GM_MIN(size.ws_col, WIDEST) : USUAL_WIDTH,
+        .height = GM_MAX(size.ws_row, USUAL_HEIGHT) - OTHER_LINES,
     };
 }
 

@@ -15,10 +15,16 @@ enum gm_style {
     GM_STYLE_COUNT
 };
 
+enum {
+    GM_BRIEFEST = 3
+};
+
 struct gm_screen {
     FILE *stream;
     bool colour;
-    int width; /* 0 in a pipe or a file, where a paragraph stays one line that grep can find. */
+    int width;   /* 0 in a pipe or a file, where a paragraph stays one line that grep can find. */
+    int height;  /* The lines that a summary may take. */
+    int brevity; /* From 0, for all of the summary, to GM_BRIEFEST. */
 };
 
 struct gm_screen gm_screen_of(FILE *stream);

@@ -18,6 +18,12 @@ enum {
     MOST_OTHER_DEVICES = 7,
 };
 
+/* How many items of a list there is room for. */
+static size_t room_for(const struct gm_screen *screen, size_t count, size_t most)
+{
+    return GM_MIN(count, GM_MAX(most >> screen->brevity, (size_t)1));
+}
+
 static void print_finding(const struct gm_screen *screen, const struct gm_finding *finding,
                           bool with_fix)
 {
@@ -40,7 +46,7 @@ static void print_finding(const struct gm_screen *screen, const struct gm_findin
 static void print_findings(const struct gm_screen *screen, const struct gm_results *results)
 {
     const struct gm_finding *findings = results->findings.at;
-    size_t count = results->findings.count, shown = GM_MIN(count, (size_t)MOST_FINDINGS);
+    size_t count = results->findings.count, shown = room_for(screen, count, MOST_FINDINGS);
     if (!count || findings->severity == GM_SEVERITY_NOTE)
         gm_screen_paragraph(screen, GM_STYLE_PLAIN, "", 0, results->verdict);
     for (size_t i = 0; i < shown; i++) {
@@ -109,7 +115,7 @@ static void describe_growth(struct gm_text *text, const struct gm_device_results
 
 static void print_sites(const struct gm_screen *screen, const gm_shares *sites)
 {
-    for (size_t i = 0; i < GM_MIN(sites->count, (size_t)MOST_SITES); i++) {
+    for (size_t i = 0; i < room_for(screen, sites->count, MOST_SITES); i++) {
         struct gm_text text = {0};
         gm_text_printf(&text, "%9s  %s", gm_bytes(sites->at[i].bytes).text,
                        sites->at[i].site->label);
@@ -135,7 +141,7 @@ static void print_makeup(const struct gm_screen *screen, const struct gm_makeup 
 
 static void print_keepers(const struct gm_screen *screen, const struct gm_keepers *keepers)
 {
-    for (size_t i = 0; i < GM_MIN(keepers->count, (size_t)MOST_KEEPERS); i++) {
+    for (size_t i = 0; i < room_for(screen, keepers->count, MOST_KEEPERS); i++) {
         const struct gm_keeper *keeper = &keepers->at[i];
         struct gm_text text = {0};
         gm_text_printf(&text, "%9s  ", gm_bytes(keeper->bytes).text);
@@ -150,6 +156,8 @@ static void print_device(const struct gm_screen *screen, const struct gm_device_
     print_heading(screen, device);
     describe_peak(&text, device);
     print_row(screen, gm_has_history(device) ? "  peak" : "  in use", &text);
+    if (screen->brevity == GM_BRIEFEST)
+        return;
     print_makeup(screen, &device->makeup);
     print_sites(screen, &device->peak_allocated.sites);
     if (device->ooms.count)
@@ -162,10 +170,10 @@ static void print_device(const struct gm_screen *screen, const struct gm_device_
 static void print_other_devices(const struct gm_screen *screen, const struct gm_results *results,
                                 const struct gm_device_results *shown)
 {
-    size_t count = 0;
+    size_t count = 0, most = MOST_OTHER_DEVICES >> screen->brevity;
     gm_vec_each (each, &results->devices) {
         const struct gm_device_results *device = *each;
-        if (device == shown || device->minor || count++ >= MOST_OTHER_DEVICES)
+        if (device == shown || device->minor || count++ >= most)
             continue;
         GM_AUTO(gm_text_deinit) struct gm_text text = {0};
         gm_text_puts(&text, gm_has_history(device) ? "  peak " : "  ");
@@ -176,8 +184,8 @@ static void print_other_devices(const struct gm_screen *screen, const struct gm_
         }
         gm_screen_paragraph(screen, GM_STYLE_BOLD, device->title, ROW_INDENT - 2, text.at);
     }
-    if (count > MOST_OTHER_DEVICES)
-        fprintf(screen->stream, "The report has %zu more.\n", count - MOST_OTHER_DEVICES);
+    if (count > most && most)
+        fprintf(screen->stream, "The report has %zu more.\n", count - most);
 }
 
 static void print_endings(const struct gm_screen *screen, const struct gm_results *results)
@@ -190,20 +198,41 @@ static void print_endings(const struct gm_screen *screen, const struct gm_result
         fputs("It ran on the stand-in GPU, not on real hardware.\n", screen->stream);
 }
 
+static void print_summary(const struct gm_screen *screen, const struct gm_results *results)
+{
+    if (results->inputs.count)
+        print_findings(screen, results);
+    gm_print_logs(screen, results);
+    const struct gm_device_results *device = gm_focus_device(results);
+    /* It takes the place of the device's figures, so that the summary stays one screen. */
+    gm_terminal_comparison(screen, results->comparison);
+    if (device && !results->comparison) {
+        print_device(screen, device);
+        gm_terminal_replay(screen, ROW_INDENT, &device->replay);
+        print_other_devices(screen, results, device);
+    }
+    print_endings(screen, results);
+}
+
+static bool fits(struct gm_screen screen, const struct gm_results *results)
+{
+    GM_AUTO(gm_free) char *text = NULL;
+    size_t size = 0;
+    screen.stream = open_memstream(&text, &size);
+    if (!screen.stream)
+        return true;
+    print_summary(&screen, results);
+    fclose(screen.stream);
+    for (size_t i = 0; i < size; i++)
+        screen.height -= text[i] == '\n';
+    return screen.height >= 0;
+}
+
 struct gm_error *gm_terminal_write(const struct gm_results *results, FILE *stream)
 {
     struct gm_screen screen = gm_screen_of(stream);
-    if (results->inputs.count)
-        print_findings(&screen, results);
-    gm_print_logs(&screen, results);
-    const struct gm_device_results *device = gm_focus_device(results);
-    /* It takes the place of the device's figures, so that the summary stays one screen. */
-    gm_terminal_comparison(&screen, results->comparison);
-    if (device && !results->comparison) {
-        print_device(&screen, device);
-        gm_terminal_replay(&screen, ROW_INDENT, &device->replay);
-        print_other_devices(&screen, results, device);
-    }
-    print_endings(&screen, results);
+    while (screen.brevity < GM_BRIEFEST && !fits(screen, results))
+        screen.brevity++;
+    print_summary(&screen, results);
     return NULL;
 }

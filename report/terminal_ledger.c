@@ -70,6 +70,6 @@ void gm_terminal_ledger(const struct gm_screen *screen, int indent,
     if (!device->worst.at_oom)
         print_fragmentation(screen, indent, &device->worst.fragmentation);
     print_ledger(screen, indent, &device->worst);
-    if (device->ooms.count)
+    if (device->ooms.count && screen->brevity < 2)
         print_remedies(screen, indent, gm_vec_last(&device->ooms));
 }

@@ -1,53 +1,33 @@
-"""--markdown, --folded, --steps, --user-code, --redact, the progress bar and gpumem.report()."""
+"""--markdown, --folded, --steps, --user-code, the progress bar and gpumem.report()."""
 
 import json
 import os
 import pty
 import re
-import shutil
-import socket
-import sqlite3
 import subprocess
+import termios
 import time
-from contextlib import closing, suppress
+from contextlib import suppress
 from pathlib import Path
 
 import html5lib
 import pytest
 from markdown_it import MarkdownIt
-from report.page_support import NAMES, frame, visit, write_hostile_snapshot, write_snapshot
-from support import ANALYZE, LIB, MIB, PYTHON, RECORD, STANDIN, analyze, run
+from report.page_support import (
+    LOG,
+    NAMES,
+    all_outputs,
+    frame,
+    visit,
+    write_hostile_snapshot,
+    write_snapshot,
+)
+from support import ANALYZE, LIB, MIB, PYTHON, RECORD, analyze, run
 
-PRIVATE = ["alice", "secret", "skunk", "private remark", "node17"]
-LOG = """node17:41:41 [0] NCCL INFO started by alice
-Traceback (most recent call last):
-  File "/home/alice/secret plans/skunk/train.py", line 9, in main
-    out = model(batch)  # A private remark.
-torch.OutOfMemoryError: CUDA out of memory. Tried to allocate 2.00 GiB (GPU 0; 15.78 GiB total \
-capacity; 14.00 GiB already allocated; 100.00 MiB free; 14.50 GiB reserved in total by PyTorch)
-"""
 
 
 def output(option, *arguments, **options):
     return run(ANALYZE, "-o", os.devnull, option, "-", *arguments, **options).stdout
-
-
-@pytest.fixture(scope="module")
-def stepped(tmp_path_factory):
-    """Gives a recording of steps_job.py, run from a private folder, and PyTorch's peaks."""
-    folder = tmp_path_factory.mktemp("steps") / "home" / "alice" / "secret plans" / "skunk"
-    folder.mkdir(parents=True)
-    job = shutil.copy(Path(__file__).with_name("steps_job.py"), folder)
-    made = {}
-
-    def get(mode):
-        if mode not in made:
-            file = folder / f"{mode}.db"
-            done = run(STANDIN, RECORD, "-o", file, PYTHON, job, mode, "--project=secret")
-            made[mode] = file, json.loads(done.stdout)
-        return made[mode]
-
-    return get
 
 
 @pytest.mark.parametrize("mode", ["marks", "unmarked"])
@@ -132,73 +112,6 @@ def test_user_code(tmp_path, claim, file):
     assert ("--user-code" in json.dumps(results["findings"])) == (claim == "my")
 
 
-def all_outputs(folder, *arguments):
-    """The bytes of everything that an analysis writes."""
-    folder.mkdir()
-    options = ["-o", "a.html", "--json", "a.json", "--markdown", "a.md", "--svg", "charts"]
-    done = run(ANALYZE, *options, *arguments, cwd=folder)
-    files = {file.name: file.read_bytes() for file in folder.rglob("*") if file.is_file()}
-    return files | {"terminal": (done.stdout + done.stderr).encode()}
-
-
-def assert_nothing_private(outputs, words):
-    for name, content in outputs.items():
-        assert [word for word in words if word.encode() in content] == [], name
-
-
-def test_redact_a_recording(stepped, tmp_path):
-    file = Path(shutil.copy(stepped("marks")[0], stepped("marks")[0].with_name("run-node17.db")))
-    with closing(sqlite3.connect(file)) as database, database:
-        query = "UPDATE _strings SET text = 'node17.example.org' WHERE text = ?"
-        assert database.execute(query, [socket.gethostname()]).rowcount == 1
-    more = ["--folded", "a.folded", "--save-db", "a.db"]
-    plain = all_outputs(tmp_path / "plain", *more, file)
-    assert all(word.encode() in plain["a.db"] + plain["a.json"] for word in PRIVATE)
-    redacted = all_outputs(tmp_path / "redacted", "--redact", *more, file)
-    assert_nothing_private(redacted, [*PRIVATE, "example.org", "site-packages"])
-
-    before, after = (json.loads(each["a.json"]) for each in (plain, redacted))
-    for key in "kind", "bytes", "line":
-        assert [f[key] for f in before["findings"]] == [f[key] for f in after["findings"]]
-    assert after["findings"][0]["file"] == "steps_job.py"
-    saved = analyze(tmp_path / "redacted" / "a.db")["devices"][0]
-    assert saved["peak"]["allocated_bytes"] == before["devices"][0]["peak"]["allocated_bytes"]
-
-
-def figures_of(value):
-    """The JSON without its texts, and without lists whose order depends on them."""
-    if isinstance(value, dict):
-        return {k: figures_of(v) for k, v in value.items() if k not in ("sites", "pinned_by")}
-    if isinstance(value, list):
-        return [figures_of(item) for item in value]
-    return None if isinstance(value, str) else value
-
-
-def test_redaction_changes_no_figure(public_data, case):
-    folder = public_data / "snapshots"
-    for file in [case("leak").recording, *folder.glob("*.pickle"), *folder.glob("chrome-*")]:
-        assert figures_of(analyze("--redact", file)) == figures_of(analyze(file)), file.name
-
-
-def test_redact_a_log(tmp_path):
-    log = tmp_path / "alice.log"
-    log.write_text(LOG)
-    redacted = all_outputs(tmp_path / "out", "--redact", log)
-    assert_nothing_private(redacted, [*PRIVATE, str(tmp_path)])
-    results = json.loads(redacted["a.json"])
-    assert (results["findings"][0]["file"], results["findings"][0]["line"]) == ("train.py", 9)
-    assert results["messages"][0]["requested_bytes"] == 2048 * MIB
-
-
-def test_redact_windows_paths(tmp_path):
-    stack = [
-        frame(r"C:\Users\alice\conda\Lib\site-packages\peft\lora.py", "forward"),
-        frame(r"D:\secret plans\skunk\alice_train.py", "main"),
-    ]
-    snapshot = write_snapshot(tmp_path / "a.pickle", [[(0, 32 * MIB, stack)]])
-    assert_nothing_private(all_outputs(tmp_path / "out", "--redact", snapshot), PRIVATE)
-
-
 def test_folded_stacks_sum_to_the_peak(case):
     rows = [line.rsplit(" ", 1) for line in output("--folded", case("leak").recording).splitlines()]
     assert sum(int(size) for _, size in rows) == case("leak").peak
@@ -215,6 +128,28 @@ def test_markdown_is_short_and_has_the_answer(case, tmp_path):
     assert "outputs.append(hidden.detach().repeat(4, 1, 1))" in text
     (tmp_path / "a.log").write_text(LOG)
     assert "train.py:9" in output("--markdown", tmp_path / "a.log")
+
+
+def test_markdown_has_the_ledger_and_the_failed_gate(case):
+    text = output("--markdown", "--fail-on", "oom", case("fragmentation").recording, status=1)
+    assert "**Check failed:** --fail-on oom: the job ran out of memory" in text
+    ledger = analyze(case("fragmentation").recording)["devices"][0]["ooms"][0]["ledger"]
+    assert f"| Stranded | {ledger['stranded'] / MIB:.0f} MiB |" in text
+    assert "\\`" not in text
+
+
+@pytest.mark.parametrize("mode", ["leak", "fragmentation"])
+def test_the_summary_fits_a_small_terminal(case, mode):
+    ours, theirs = pty.openpty()
+    termios.tcsetwinsize(theirs, (24, 80))
+    subprocess.run([ANALYZE, "-o", os.devnull, case(mode).recording], stdout=theirs, check=True)
+    os.close(theirs)
+    shown = b""
+    with suppress(OSError), open(ours, "rb", buffering=0) as terminal:
+        while chunk := terminal.read(4096):
+            shown += chunk
+    assert b"fix:" in shown
+    assert shown.count(b"\n") < 24
 
 
 MARKUP = ["`a``b` *c* _d_", "[x](http://y) www.z.org", "a|b $c$ @d ~~e~~"]

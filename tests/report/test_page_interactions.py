@@ -73,6 +73,20 @@ def test_clicking_the_peak_shows_its_sites(page, axis, title):
     expect(figure.locator(".moment tr", has_text="page_job.py").first).to_be_visible()
 
 
+def test_a_clicked_moment_lists_sites_without_a_colour(browser, tmp_path):
+    sizes = {line: (40 - line) * MIB for line in range(1, 17)}
+    history = [(n * 64 * MIB, size, [frame("m.py", "f", n)]) for n, size in sizes.items()]
+    file = report(tmp_path, write_snapshot(tmp_path / "a.pickle", [history]))
+    with visit(browser, file) as page:
+        figure = page.locator("#gpu0-timeline")
+        page.mouse.click(*centre(figure.locator(".mark.peak circle")))
+        rows = figure.locator(".moment tr", has_text="m.py").all_inner_texts()
+        assert [row.split() for row in rows] == [
+            [f"{40 - n}.0", "MiB", f"m.py:{n}", "in", "f"] for n in range(1, 15)
+        ]
+        expect(figure.locator(".moment tr", has_text="Other sites")).to_contain_text("49.0 MiB")
+
+
 def test_timeline_by_keyboard(page):
     figure = page.locator("#gpu0-timeline")
     whole = ticks(figure)

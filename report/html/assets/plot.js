@@ -22,10 +22,24 @@
     };
   }
 
+  /** For each place, the parts of the "rest" area that have a name. */
+  function readParts(group) {
+    const parts = [];
+    const numbers = gm.all(group, ".parts").flatMap((each) => gm.numbers(each.textContent));
+    const labels = gm.all(group, ".part-labels").flatMap((each) => each.textContent.split("\n"));
+    for (let i = 0, place = 0; i < numbers.length; i += 3) {
+      place += numbers[i];
+      parts[place] = parts[place] || [];
+      parts[place].push({ label: labels[numbers[i + 1]], bytes: numbers[i + 2] * 1024 });
+    }
+    return parts;
+  }
+
   function readTrack(canvas, group) {
     let note = "";
     const track = {
       sloped: group.classList.contains("sloped"),
+      parts: readParts(group),
       places: gm.all(group, ".places").map((places) => gm.numbers(places.textContent)),
       notes: group.querySelector(".notes").textContent.split("\n")
         .map((line) => (note = line ? line.slice(1) : note)),
@@ -210,7 +224,24 @@
       return found < 0 || series.track.sloped ? -1 : series.bytes[found];
     }
 
-    describe(index) {
+    /** Each series at a place, with the named parts taken out of the rest if `inFull`. */
+    figuresAt(index, inFull) {
+      const parts = (inFull && this.tracks[0].parts[index]) || [];
+      const named = parts.reduce((sum, part) => sum + part.bytes, 0);
+      return this.series.flatMap((series) => {
+        const bytes = this.bytesAt(series, index);
+        if (series.style !== "rest" || !named) {
+          return [{ series, bytes }];
+        }
+        const rest = bytes - named < 1024 * parts.length ? 0 : bytes - named;
+        return [
+          ...parts.map((part) => ({ series: { ...series, label: part.label }, bytes: part.bytes })),
+          { series, bytes: rest },
+        ];
+      });
+    }
+
+    describe(index, inFull = false) {
       const axis = this.axes[this.axis];
       const x = this.places[index];
       const note = this.tracks[0].notes[index] || "";
@@ -219,8 +250,7 @@
         : `${axis.title}: ${Number(x.toPrecision(5))}`;
       const heading = [note.includes("step") && axis.name === "Step" ? "" : place, note]
         .filter(Boolean).join(", ");
-      const rows = this.series
-        .map((series) => ({ series, bytes: this.bytesAt(series, index) }))
+      const rows = this.figuresAt(index, inFull)
         .filter(({ series, bytes }) => bytes >= (series.area ? 1 : 0))
         .sort((a, b) => a.series.area - b.series.area || b.bytes - a.bytes)
         .map(({ series, bytes }) => gm.html("tr", {},
@@ -314,7 +344,7 @@
       this.cursor.toggleAttribute("hidden", this.picked < 0);
       if (this.picked >= 0) {
         this.place(this.cursor, this.places[this.picked]);
-        this.panel.replaceChildren(...this.describe(this.picked));
+        this.panel.replaceChildren(...this.describe(this.picked, true));
       }
     }
   }

@@ -71,6 +71,7 @@ static void plot_deinit(struct gm_plot *plot)
     gm_vec_each (track, &plot->tracks) {
         gm_vec_deinit(&(*track)->places);
         gm_vec_deinit(&(*track)->notes);
+        gm_vec_deinit(&(*track)->parts);
         free(*track);
     }
     gm_vec_deinit(&plot->series);
@@ -318,6 +319,24 @@ static void draw_span(struct gm_page *page, const struct gm_plot *plot, const st
     gm_close(page->out);
 }
 
+/* Three numbers for each: the distance from the last one's place, the label's line, the KiB. */
+static void describe_parts(struct gm_page *page, const struct gm_track *track)
+{
+    GM_AUTO(gm_strings_deinit) struct gm_strings labels = {0};
+    size_t place = 0;
+    gm_open(page->out, "desc", "parts");
+    gm_vec_each (part, &track->parts) {
+        gm_write(page->out, "%zu %u %" PRId64 " ", part->place - place,
+                 gm_strings_add(&labels, part->label, strlen(part->label)) - 1, part->bytes >> 10);
+        place = part->place;
+    }
+    gm_close(page->out);
+    gm_open(page->out, "desc", "part-labels");
+    for (uint32_t id = 1; id < labels.items.count; id++)
+        gm_write(page->out, "%s\n", gm_page_fit(page, gm_strings_get(&labels, id), 200));
+    gm_close(page->out);
+}
+
 static void describe_track(struct gm_page *page, const struct gm_plot *plot,
                            const struct gm_track *track)
 {
@@ -336,6 +355,8 @@ static void describe_track(struct gm_page *page, const struct gm_plot *plot,
         gm_write(out, "%s%s\n", same ? "" : "=", same ? "" : *note);
     }
     gm_close(out);
+    if (track->parts.count)
+        describe_parts(page, track);
     for (size_t i = 0; i < plot->series.count; i++) {
         const struct gm_series *series = plot->series.at[i];
         if (series->track != track || !series->bytes.count)

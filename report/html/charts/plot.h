@@ -23,11 +23,19 @@ struct gm_x {
     double on[GM_MAX_AXES];
 };
 
+/** A part of the area with the style "rest", which is listed when its place is picked. */
+struct gm_rest_part {
+    size_t place;
+    const char *label;
+    int64_t bytes;
+};
+
 /** Places that some series share, in order. */
 struct gm_track {
     GM_VEC(struct gm_x) places;
     GM_VEC(const char *) notes; /* Empty, or what to call each place: "step 3, backward". */
-    bool sloped;                /* Else a value holds until the next place. */
+    GM_VEC(struct gm_rest_part) parts;
+    bool sloped; /* Else a value holds until the next place. */
 };
 
 struct gm_series {

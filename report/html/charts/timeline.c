@@ -12,6 +12,8 @@ enum {
     MIN_SAMPLES = 16,
     /* With fewer points in a step, each is a local peak, and they all seem to be in backward. */
     POINTS_FOR_PHASES = 16,
+    /* A page that must be thinned further has no room for the sites without a band. */
+    MIN_POINTS_FOR_PARTS = 512,
 };
 
 enum axis_kind {
@@ -180,6 +182,14 @@ static int64_t pause_after(const struct timeline *line, const struct gm_point *p
     return pause > duration_us(line) / 50 ? pause : 0;
 }
 
+/* A stretch is drawn at its fullest, but not so a pause after it in which far less was held. */
+static bool pauses_below(const struct timeline *line, const struct gm_point *point,
+                         struct gm_totals drawn)
+{
+    return pause_after(line, point) && (point->end.allocated < drawn.allocated / 10 * 9 ||
+                                        point->end.reserved < drawn.reserved / 10 * 9);
+}
+
 /* All that follows the last step, such as an evaluation, is only one step wide. */
 static bool steps_hide_trouble(const struct gm_device_results *device)
 {
@@ -251,6 +261,18 @@ static void add_bands(struct timeline *line, struct stack *stack)
                                   by_site ? "Not split by site" : "Not split", "unsplit");
 }
 
+static void add_unbanded(const struct timeline *line, struct gm_track *track,
+                         const struct gm_point *point)
+{
+    if (line->by_category || line->page->detail.points < MIN_POINTS_FOR_PARTS)
+        return;
+    int64_t least = GM_MAX(point->most.allocated / 100, INT64_C(1) << 20);
+    for (size_t i = 0; i < GM_MAX_UNBANDED && point->unbanded[i].bytes >= least; i++)
+        gm_vec_push(&track->parts,
+                    (struct gm_rest_part){track->places.count - 1, point->unbanded[i].site->label,
+                                          point->unbanded[i].bytes});
+}
+
 static void add_stack(struct timeline *line)
 {
     struct gm_plot *plot = &line->plot;
@@ -263,8 +285,8 @@ static void add_stack(struct timeline *line)
         const char *note = gm_when(line->page, line->device, &point->moment);
         const int64_t *bands = line->by_category ? point->categories.of : point->bands;
         add_state(&stack, locate_moment(line, &point->moment), note, &point->most, bands);
-        /* A stretch is drawn at its fullest, but not so a pause in which far less was held. */
-        if (pause_after(line, point) && point->end.allocated < point->most.allocated / 10 * 9)
+        add_unbanded(line, stack.track, point);
+        if (pauses_below(line, point, point->most))
             add_state(&stack, locate(line, point->end_position, point->end_time_us), "",
                       &point->end, NULL);
         if (point == last_point(line))
@@ -459,36 +481,70 @@ void gm_draw_peak_step(struct gm_page *page, const struct gm_device_results *dev
     draw(&line, first, count);
 }
 
+enum {
+    SPACE_SERIES = 8
+};
+
+/* The bytes are in the order of the series that add_spaces() makes. */
+static void add_space(struct gm_series **series, struct gm_x x, const char *note,
+                      const int64_t *bytes)
+{
+    gm_vec_push(&series[0]->track->places, x);
+    gm_vec_push(&series[0]->track->notes, note);
+    for (size_t i = 0; i < SPACE_SERIES; i++)
+        gm_vec_push(&series[i]->bytes, bytes[i]);
+}
+
+/* Only the totals are known of a pause between two space points. */
+static void add_pauses(const struct timeline *line, struct gm_series **series,
+                       const struct gm_space_point *after, int64_t before)
+{
+    struct gm_totals drawn = {.allocated = after->space.allocated,
+                              .reserved = after->space.reserved};
+    bool lowered = false;
+    gm_vec_each (point, &line->points) {
+        if (point->end_position < after->moment.position || point->end_position >= before ||
+            !(lowered ? pause_after(line, point) : pauses_below(line, point, drawn)))
+            continue;
+        struct gm_totals end = point->end;
+        add_space(series, locate(line, point->end_position, point->end_time_us), "",
+                  (int64_t[]){end.allocated, 0, 0, 0, 0, end.reserved - end.allocated, end.reserved,
+                              GM_UNKNOWN});
+        lowered = true;
+    }
+}
+
 static void add_spaces(struct timeline *line)
 {
     struct gm_plot *plot = &line->plot;
     struct gm_track *track = gm_plot_track(plot);
-    struct gm_series *series[] = {
-        gm_plot_area(plot, track, "Tensors", "tensors"),
-        gm_plot_area(plot, track, "Rounding", "rounding"),
-        gm_plot_area(plot, track, "Waiting for another stream", "pending"),
-        gm_plot_area(plot, track, "Free, but stranded", "stranded"),
-        gm_plot_area(plot, track, "Free, in empty segments", "idle"),
-        gm_plot_line(plot, track, "Reserved", "reserved"),
-        gm_plot_line(plot, track, "Largest free block", "c1"),
-    };
+    struct gm_series *series[SPACE_SERIES];
+    series[0] = gm_plot_area(plot, track, "Tensors", "tensors");
+    series[1] = gm_plot_area(plot, track, "Rounding", "rounding");
+    series[2] = gm_plot_area(plot, track, "Waiting for another stream", "pending");
+    series[3] = gm_plot_area(plot, track, "Free, but stranded", "stranded");
+    series[4] = gm_plot_area(plot, track, "Free, in empty segments", "idle");
+    series[5] = gm_plot_area(plot, track, "Free, not split", "unsplit");
+    series[6] = gm_plot_line(plot, track, "Reserved", "reserved");
+    series[7] = gm_plot_line(plot, track, "Largest free block", "c1");
     const gm_space_points *points = &line->device->space_points;
-    for (size_t i = 0; i <= points->count; i++) {
-        const struct gm_space_point *point = &points->at[GM_MIN(i, points->count - 1)];
+    gm_vec_each (point, points) {
         const struct gm_space *space = &point->space;
         int64_t rounding = GM_MAX(space->rounding, 0);
-        const int64_t bytes[GM_COUNT(series)] = {space->allocated - rounding,
-                                                 rounding,
-                                                 space->pending,
-                                                 space->stranded,
-                                                 space->idle,
-                                                 space->reserved,
-                                                 space->largest_free};
-        gm_vec_push(&track->places,
-                    i < points->count ? locate_moment(line, &point->moment) : locate_end(line));
-        gm_vec_push(&track->notes, gm_when(line->page, line->device, &point->moment));
-        for (size_t j = 0; j < GM_COUNT(series); j++)
-            gm_vec_push(&series[j]->bytes, bytes[j]);
+        const int64_t bytes[] = {space->allocated - rounding,
+                                 rounding,
+                                 space->pending,
+                                 space->stranded,
+                                 space->idle,
+                                 0,
+                                 space->reserved,
+                                 space->largest_free};
+        const char *note = gm_when(line->page, line->device, &point->moment);
+        add_space(series, locate_moment(line, &point->moment), note, bytes);
+        if (point == gm_vec_last(points))
+            add_space(series, locate_end(line), note, bytes);
+        else
+            add_pauses(line, series, point, point[1].moment.position);
     }
 }
 

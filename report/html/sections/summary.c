@@ -132,6 +132,8 @@ void gm_write_summary(struct gm_page *page)
 
     gm_open(page->out, "header", NULL);
     write_masthead(page);
+    gm_vec_each (gate, &results->failed_gates)
+        gm_element(page->out, "p", "gate", "Check failed: %s", gm_page_clip(page, *gate));
     gm_open(page->out, "div",
             gm_page_format(page, "verdict %s",
                            finding  ? gm_severity_name(finding->severity)
