@@ -90,6 +90,10 @@ void gm_peak_step_finish(struct gm_peak_step *logs, const struct gm_heap *heap,
             .end_time_us = entry->instant.time_us,
             .end = entry->totals,
         };
+        if (i + 1 < log->entries.count)
+            point.pause =
+                (struct gm_pause){point.end_position, point.end_time_us,
+                                  entry[1].instant.time_us - point.end_time_us, point.end};
         if (i % group == 0)
             shown = fullest(log, i, GM_MIN(i + group, log->entries.count));
         if (i == shown)

@@ -28,8 +28,11 @@ void gm_point_merge(struct gm_point *into, const struct gm_point *next)
         GM_MAX(into->most.requested, next->most.requested),
         GM_MAX(into->most.reserved, next->most.reserved),
     };
+    struct gm_pause pause =
+        next->pause.length_us > into->pause.length_us ? next->pause : into->pause;
     if (next->most.allocated > into->most.allocated)
         *into = *next;
+    into->pause = pause;
     into->most = most;
     into->end = next->end;
     into->end_position = next->end_position;

@@ -96,6 +96,12 @@ struct gm_peak {
     gm_shares sites;
 };
 
+/** The time from one event to the next. */
+struct gm_pause {
+    int64_t position, time_us, length_us; /* Known. */
+    struct gm_totals totals;
+};
+
 struct gm_site_part {
     const struct gm_site *site; /* NULL in an unused entry. */
     int64_t bytes;
@@ -112,6 +118,7 @@ struct gm_point {
     /* The end of the stretch: the totals hold until the next event. */
     int64_t end_position, end_time_us;
     struct gm_totals end;
+    struct gm_pause pause; /* The longest that follows one of its events. */
 };
 
 /** Lists a site that has no band, if it is among the largest. */

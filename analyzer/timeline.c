@@ -18,6 +18,8 @@ static struct gm_stretch merge(struct gm_stretch *first, struct gm_stretch *seco
     bool later = second->most.allocated > first->most.allocated;
     struct gm_stretch merged = later ? *second : *first, *dropped = later ? first : second;
     raise_totals(&merged.most, dropped->most);
+    if (dropped->pause.length_us > merged.pause.length_us)
+        merged.pause = dropped->pause;
     merged.last = second->last;
     merged.end = second->end;
     gm_vec_deinit(&dropped->sites);
@@ -92,10 +94,22 @@ static void close_stretch(struct gm_timeline_builder *builder, const struct gm_h
     builder->open_events = 0;
 }
 
+static void note_pause(struct gm_timeline_builder *builder, int64_t until_us)
+{
+    if (!builder->open_events && !builder->stretches.count)
+        return;
+    struct gm_stretch *last =
+        builder->open_events ? &builder->open : gm_vec_last(&builder->stretches);
+    int64_t length = until_us - last->last.time_us;
+    if (length > last->pause.length_us)
+        last->pause = (struct gm_pause){last->last.position, last->last.time_us, length, last->end};
+}
+
 void gm_timeline_add(struct gm_timeline_builder *builder, struct gm_heap *heap,
                      const struct gm_instant *now)
 {
     struct gm_stretch *open = &builder->open;
+    note_pause(builder, now->time_us);
     open->end = gm_heap_totals(heap);
     open->last = *now;
     if (!builder->open_events) {
@@ -152,6 +166,7 @@ void gm_timeline_finish(struct gm_timeline_builder *builder, struct gm_heap *hea
             .end_position = stretch->last.position,
             .end_time_us = stretch->last.time_us,
             .end = stretch->end,
+            .pause = stretch->pause,
         };
         gm_vec_each (site, &stretch->sites) {
             if (band_of[site->usage])

@@ -13,6 +13,7 @@ struct gm_site_bytes {
 struct gm_stretch {
     struct gm_instant top, last;
     struct gm_totals most, end;
+    struct gm_pause pause;
     GM_VEC(struct gm_site_bytes) sites; /* At `top`. */
     int64_t clock;                      /* The heap's, at `top`. */
     /* The blocks credited so far. A closed stretch has the change from the one before it. */

@@ -1,8 +1,11 @@
 """Each thing that the report's script adds, by mouse and by keyboard."""
 
+import pickle
+import re
+
 import pytest
 from playwright.sync_api import expect
-from report.page_support import LAYOUT_FAULTS, PHONE, frame, report, visit, write_snapshot
+from report.page_support import LAYOUT_FAULTS, PHONE, churn, frame, report, visit, write_snapshot
 from support import MIB
 
 TORCH = "/env/lib/python3.11/site-packages/torch/nn/module.py"
@@ -85,6 +88,23 @@ def test_a_clicked_moment_lists_sites_without_a_colour(browser, tmp_path):
             [f"{40 - n}.0", "MiB", f"m.py:{n}", "in", "f"] for n in range(1, 15)
         ]
         expect(figure.locator(".moment tr", has_text="Other sites")).to_contain_text("49.0 MiB")
+
+
+@pytest.mark.parametrize("chart", ["timeline", "reserved-history"])
+def test_a_spike_is_not_drawn_across_the_pause_after_it(browser, tmp_path, chart):
+    file = write_snapshot(tmp_path / "a.pickle", [churn(4000, spike_at=2000, spike=900 * MIB)])
+    snapshot = pickle.loads(file.read_bytes())
+    [events] = snapshot["device_traces"]
+    freed = max(n for n, event in enumerate(events) if event["size"] == 900 * MIB)
+    for event in events[freed + 1 :]:
+        event["time_us"] += 10_000_000
+    file.write_bytes(pickle.dumps(snapshot))
+    with visit(browser, report(tmp_path, file)) as page:
+        figure = page.locator(f"#gpu0-{chart}")
+        figure.get_by_role("button", name="Time").click()
+        page.mouse.click(*centre(figure.locator(".canvas")))
+        held = figure.locator(".moment tr", has_text=re.compile("Allocated|Tensors"))
+        expect(held).to_contain_text("240 MiB")
 
 
 def test_timeline_by_keyboard(page):

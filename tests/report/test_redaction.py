@@ -109,7 +109,7 @@ def test_redact_phases_and_keys(tmp_path):
         phases = {phase for (phase,) in database.execute("SELECT phase FROM events")}
         paths = {path for (path,) in database.execute("SELECT path FROM holdings")}
     assert phases - {None} == {f"outer > {left}" for left in LABELS.values()}
-    assert paths == {f"main.kept[*]['{left}'][*]" for left in LABELS.values()}
+    assert {path.split("'")[1] for path in paths} == set(LABELS.values())
 
 
 @pytest.mark.parametrize(

@@ -173,21 +173,34 @@ static void add_axis(struct timeline *line, enum axis_kind kind)
     line->plot.axes[index] = axis;
 }
 
-/* How long nothing was drawn after a point, if that is wide enough to see; else 0. */
-static int64_t pause_after(const struct timeline *line, const struct gm_point *point)
+/* The length of a point's pause, if that is wide enough to see; else 0. */
+static int64_t pause_of(const struct timeline *line, const struct gm_point *point)
 {
-    if (point == last_point(line) || duration_us(line) <= 0)
-        return 0;
-    int64_t pause = point[1].moment.time_us - point->end_time_us;
-    return pause > duration_us(line) / 50 ? pause : 0;
+    int64_t duration = duration_us(line);
+    return duration > 0 && point->pause.length_us > duration / 50 ? point->pause.length_us : 0;
 }
 
-/* A stretch is drawn at its fullest, but not so a pause after it in which far less was held. */
-static bool pauses_below(const struct timeline *line, const struct gm_point *point,
-                         struct gm_totals drawn)
+static bool are_close(int64_t a, int64_t b)
 {
-    return pause_after(line, point) && (point->end.allocated < drawn.allocated / 10 * 9 ||
-                                        point->end.reserved < drawn.reserved / 10 * 9);
+    return GM_MIN(a, b) >= GM_MAX(a, b) / 50 * 49 || a == b;
+}
+
+/*
+ * A stretch is drawn at its fullest, but a pause is drawn as it was. This tells whether the point
+ * has a pause, between two positions, that needs more than the totals drawn last.
+ */
+static bool needs_pause(const struct timeline *line, const struct gm_point *point, int64_t from,
+                        int64_t to, struct gm_totals drawn)
+{
+    const struct gm_pause *pause = &point->pause;
+    return pause_of(line, point) && pause->position >= from && pause->position < to &&
+           !(are_close(pause->totals.allocated, drawn.allocated) &&
+             are_close(pause->totals.reserved, drawn.reserved));
+}
+
+static struct gm_x locate_pause(const struct timeline *line, const struct gm_point *point)
+{
+    return locate(line, point->pause.position, point->pause.time_us);
 }
 
 /* All that follows the last step, such as an evaluation, is only one step wide. */
@@ -204,7 +217,7 @@ static void choose_axes(struct timeline *line)
     const struct gm_device_results *device = line->device;
     int64_t paused = 0;
     gm_vec_each (point, &line->points)
-        paused += pause_after(line, point);
+        paused += pause_of(line, point);
     bool has_steps = line->whole_run && device->step_points.count >= 2;
     bool steps_first = has_steps && !steps_hide_trouble(device);
     bool has_time = duration_us(line) > 0, time_first = paused < duration_us(line) / 3;
@@ -281,16 +294,22 @@ static void add_stack(struct timeline *line)
     stack.allocated = gm_plot_line(plot, stack.track, "Allocated", "allocated");
     stack.reserved = gm_plot_line(plot, stack.track, "Reserved", "reserved");
 
+    struct gm_totals drawn = {0};
     gm_vec_each (point, &line->points) {
         const char *note = gm_when(line->page, line->device, &point->moment);
         const int64_t *bands = line->by_category ? point->categories.of : point->bands;
+        if (needs_pause(line, point, 0, point->moment.position, drawn))
+            add_state(&stack, locate_pause(line, point), "", &point->pause.totals, NULL);
         add_state(&stack, locate_moment(line, &point->moment), note, &point->most, bands);
         add_unbanded(line, stack.track, point);
-        if (pauses_below(line, point, point->most))
-            add_state(&stack, locate(line, point->end_position, point->end_time_us), "",
-                      &point->end, NULL);
+        drawn = point->most;
+        bool pauses = needs_pause(line, point, point->moment.position, INT64_MAX, drawn);
+        if (pauses) {
+            drawn = point->pause.totals;
+            add_state(&stack, locate_pause(line, point), "", &drawn, NULL);
+        }
         if (point == last_point(line))
-            add_state(&stack, locate_end(line), note, &point->most, bands);
+            add_state(&stack, locate_end(line), note, &drawn, pauses ? NULL : bands);
     }
 }
 
@@ -495,23 +514,28 @@ static void add_space(struct gm_series **series, struct gm_x x, const char *note
         gm_vec_push(&series[i]->bytes, bytes[i]);
 }
 
-/* Only the totals are known of a pause between two space points. */
-static void add_pauses(const struct timeline *line, struct gm_series **series,
+static void add_totals(struct gm_series **series, struct gm_x x, struct gm_totals totals)
+{
+    add_space(series, x, "",
+              (int64_t[]){totals.allocated, 0, 0, 0, 0, totals.reserved - totals.allocated,
+                          totals.reserved, GM_UNKNOWN});
+}
+
+/* Only the totals are known of a pause between two space points. Returns whether it added one. */
+static bool add_pauses(const struct timeline *line, struct gm_series **series,
                        const struct gm_space_point *after, int64_t before)
 {
     struct gm_totals drawn = {.allocated = after->space.allocated,
                               .reserved = after->space.reserved};
-    bool lowered = false;
+    bool added = false;
     gm_vec_each (point, &line->points) {
-        if (point->end_position < after->moment.position || point->end_position >= before ||
-            !(lowered ? pause_after(line, point) : pauses_below(line, point, drawn)))
-            continue;
-        struct gm_totals end = point->end;
-        add_space(series, locate(line, point->end_position, point->end_time_us), "",
-                  (int64_t[]){end.allocated, 0, 0, 0, 0, end.reserved - end.allocated, end.reserved,
-                              GM_UNKNOWN});
-        lowered = true;
+        if (needs_pause(line, point, after->moment.position, before, drawn)) {
+            drawn = point->pause.totals;
+            add_totals(series, locate_pause(line, point), drawn);
+            added = true;
+        }
     }
+    return added;
 }
 
 static void add_spaces(struct timeline *line)
@@ -541,10 +565,12 @@ static void add_spaces(struct timeline *line)
                                  space->largest_free};
         const char *note = gm_when(line->page, line->device, &point->moment);
         add_space(series, locate_moment(line, &point->moment), note, bytes);
-        if (point == gm_vec_last(points))
-            add_space(series, locate_end(line), note, bytes);
-        else
+        if (point != gm_vec_last(points))
             add_pauses(line, series, point, point[1].moment.position);
+        else if (add_pauses(line, series, point, INT64_MAX))
+            add_totals(series, locate_end(line), last_point(line)->end);
+        else
+            add_space(series, locate_end(line), note, bytes);
     }
 }
 
