@@ -125,6 +125,52 @@ gm_flame gm_flame_of(struct gm_stacks *stacks, const gm_extents *blocks)
     return finish(&tree);
 }
 
+struct branch {
+    uint32_t stack, native_stack;
+    int64_t bytes, blocks;
+};
+
+static int compare_branches(const void *left, const void *right)
+{
+    const struct branch *a = left, *b = right;
+    int order = GM_DESCENDING(a->bytes, b->bytes);
+    return order ? order : GM_DESCENDING(b->native_stack, a->native_stack);
+}
+
+/* Native frames are many, and must not crowd out the lines of the smaller stacks. */
+gm_flame gm_native_flame_of(struct gm_stacks *stacks, const gm_extents *blocks)
+{
+    GM_MAP(struct branch) by_stack = {0};
+    GM_VEC(struct branch) branches = {0};
+    bool any = false;
+    gm_vec_each (block, blocks) {
+        const struct gm_origin *origin = gm_extent_origin(stacks, block);
+        uint32_t shown = origin->native_stack ? origin->native_stack : origin->stack;
+        struct branch *branch = gm_map_put(&by_stack, shown);
+        *branch =
+            (struct branch){origin->stack, shown, branch->bytes + block->size, branch->blocks + 1};
+        any |= origin->native_stack != 0;
+    }
+    struct tree tree = {.stacks = stacks};
+    gm_vec_extend(&tree.nodes, 1);
+    gm_map_each (branch, &by_stack)
+        if (any)
+            gm_vec_push(&branches, *branch);
+    gm_vec_sort(&branches, compare_branches);
+    gm_vec_each (branch, &branches)
+        add(&tree,
+            tree.nodes.count < GM_MAX_FLAME_NODES * 2 / 3 ? branch->native_stack : branch->stack,
+            branch->bytes, branch->blocks);
+    gm_map_deinit(&by_stack);
+    gm_vec_deinit(&branches);
+    return finish(&tree);
+}
+
+const gm_flame *gm_fullest_flame(const struct gm_device_results *device)
+{
+    return device->native_flame.count ? &device->native_flame : &device->flame;
+}
+
 void gm_volume_add(struct gm_volume *volume, uint32_t stack, int64_t bytes)
 {
     /* Only a damaged file gets here. */

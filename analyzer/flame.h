@@ -6,6 +6,10 @@
 
 /** The tree of the blocks' frames; empty if there are no blocks. The caller owns it. */
 gm_flame gm_flame_of(struct gm_stacks *stacks, const gm_extents *blocks);
+/** The same, with the frames of --native in the largest stacks. Empty if no block has any. */
+gm_flame gm_native_flame_of(struct gm_stacks *stacks, const gm_extents *blocks);
+/** The peak's tree, with native frames if there are any. */
+const gm_flame *gm_fullest_flame(const struct gm_device_results *device);
 
 /** Bytes and blocks by stack. A zeroed one is empty. */
 struct gm_volume {

@@ -265,7 +265,9 @@ static enum gm_shape gather(const struct judge *judge, members *found, const str
                                           survivors_of(judge, found, leader, live, are_one_leak),
                                           survivors_of(judge, found, leader, live, are_in_step)};
     gm_growth_explain(growth, heap->stacks, &evidence.survivors);
-    growth->flame = gm_flame_of(heap->stacks, &evidence.survivors);
+    growth->flame = gm_native_flame_of(heap->stacks, &evidence.survivors);
+    if (!growth->flame.count)
+        growth->flame = gm_flame_of(heap->stacks, &evidence.survivors);
     if (growth->holder)
         gm_hold_advise(heap->stacks->results, growth);
     growth->decoding = gm_growth_is_decoding(judge->scan, &evidence, growth);

@@ -25,6 +25,7 @@ static struct gm_peak describe(struct gm_heap *heap, const struct gm_highlight *
     gm_extents *blocks = &state.extents[GM_EXTENT_LIVE];
     if (in_full) {
         in_full->flame = gm_flame_of(heap->stacks, blocks);
+        in_full->native_flame = gm_native_flame_of(heap->stacks, blocks);
         in_full->all_peak_sites = gm_all_shares_of(heap->stacks, blocks);
     }
     if (by_request)

@@ -71,6 +71,7 @@ void gm_device_results_destroy(struct gm_device_results *device)
     gm_vec_deinit(&device->peak_requested.sites);
     gm_vec_deinit(&device->peak_reserved.sites);
     gm_vec_deinit(&device->flame);
+    gm_vec_deinit(&device->native_flame);
     gm_vec_deinit(&device->makeup.modules);
     gm_vec_deinit(&device->end_sites);
     gm_vec_deinit(&device->timeline.points);
@@ -183,9 +184,15 @@ const struct gm_place *gm_results_place(struct gm_results *results, struct gm_pl
     return added;
 }
 
+bool gm_place_is_line(const struct gm_place *place)
+{
+    return *place->file &&
+           (place->kind == GM_FRAME_PYTHON || (place->kind == GM_FRAME_NATIVE && place->line));
+}
+
 static void describe_place(struct gm_text *text, const struct gm_place *place)
 {
-    if (place->kind != GM_FRAME_PYTHON || !*place->file) {
+    if (!gm_place_is_line(place)) {
         gm_text_puts(text, *place->function ? place->function : gm_basename(place->file));
         return;
     }

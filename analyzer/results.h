@@ -44,6 +44,9 @@ struct gm_place {
     enum gm_owner owner;
 };
 
+/** Whether it is named by its file and line; else by its function alone. */
+bool gm_place_is_line(const struct gm_place *place);
+
 /** Where memory was asked for. Equal sites are one object. */
 struct gm_site {
     /* The innermost frame of the user's, else outside the framework. NULL if there is no stack. */
@@ -333,7 +336,8 @@ struct gm_device_results {
     const struct gm_site *inferred_from;
 
     struct gm_peak peak_allocated, peak_requested, peak_reserved;
-    gm_flame flame; /* Live bytes by stack at the allocated peak; empty if there are none. */
+    gm_flame flame;        /* Live bytes by stack at the allocated peak; empty if there are none. */
+    gm_flame native_flame; /* The same with the frames of --native; empty without them. */
     struct gm_makeup makeup;
     struct gm_totals end;
     gm_shares end_sites;

@@ -1,6 +1,7 @@
 find_package(Threads REQUIRED)
 
 add_subdirectory(gauges)
+add_subdirectory(include)
 add_subdirectory(probe)
 add_subdirectory(collector)
 

@@ -49,6 +49,7 @@ enum gm_wire_type {
     GM_WIRE_STACK,          /* gm_wire_stack */
     GM_WIRE_LIBRARY,        /* gm_wire_library, then its path. */
     GM_WIRE_NATIVE_STACK,   /* gm_wire_native_stack, up to its last word in use. */
+    GM_WIRE_SKIP_FRAMES,    /* gm_wire_header, then the pattern. */
     GM_WIRE_RANGE_BEGIN,    /* gm_wire_mark, then the name. */
     GM_WIRE_RANGE_END,      /* gm_wire_mark */
     GM_WIRE_OPTIMIZER_STEP, /* gm_wire_mark; the token tells optimizers apart. */
@@ -82,14 +83,31 @@ struct gm_wire_event {
     int8_t device;
     uint32_t stack;
     uint32_t native_stack; /* Or 0. */
-    uint32_t is_native;    /* It gets native frames whatever the options, and they can be blamed. */
-    int32_t range_thread;  /* Whose ranges apply: the caller's, on an autograd thread. */
-    uint32_t module;       /* A code, whose function is the running nn.Module's class. */
-    uint64_t node;         /* The latest autograd node that the thread has made, or 0. */
+    uint16_t is_native;    /* It gets native frames whatever the options, and they can be blamed. */
+    uint16_t is_reported; /* Through gpumem.h. A settings event's size is then a gm_wire_mistake. */
+    int32_t range_thread; /* Whose ranges apply: the caller's, on an autograd thread. */
+    uint32_t module;      /* A code, whose function is the running nn.Module's class. */
+    uint64_t node;        /* The latest autograd node that the thread has made, or 0. */
     int64_t time_us;
     uint64_t address; /* For GM_EVENT_FREE_COMPLETED, the CUDA event that has finished. */
     int64_t size, requested, stream;
     int64_t allocated, reserved; /* The framework's own totals. */
+};
+
+/** Wrong calls of gpumem.h. The first four only show against all earlier calls. */
+enum gm_wire_mistake {
+    GM_MISTAKE_NO_BLOCK,
+    GM_MISTAKE_NO_SEGMENT,
+    GM_MISTAKE_IN_USE,
+    GM_MISTAKE_OUTSIDE,
+    GM_MISTAKE_OVERLAP,
+    GM_MISTAKE_NULL,
+    GM_MISTAKE_DEVICE,
+    GM_MISTAKE_SIZE,
+    GM_MISTAKE_PHASE,
+    GM_MISTAKE_PATTERN,
+    GM_MISTAKE_NEWER,
+    GM_MISTAKE_COUNT
 };
 
 /** The block at `address`, freed next, stays in use until this CUDA event has finished. */

@@ -1,6 +1,7 @@
 #include "report/folded.h"
 
 #include "analyzer/analyze.h"
+#include "analyzer/flame.h"
 #include "base/text.h"
 #include "schemas/owner.h"
 
@@ -26,7 +27,7 @@ struct gm_error *gm_folded_write(const struct gm_results *results, FILE *stream)
     const struct gm_device_results *device = gm_focus_device(results);
     if (!device)
         return NULL;
-    const gm_flame *tree = &device->flame;
+    const gm_flame *tree = gm_fullest_flame(device);
     GM_AUTO(gm_free) int64_t *in_callees = gm_alloc(tree->count + 1, sizeof(*in_callees));
     GM_AUTO(gm_free) size_t *lengths = gm_alloc(tree->count + 1, sizeof(*lengths));
     for (size_t i = 1; i < tree->count; i++)

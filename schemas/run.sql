@@ -83,7 +83,9 @@ FROM _events e CROSS JOIN _origin_names o ON o.id = e.origin;
 
 CREATE VIEW stack_frames AS
 WITH RECURSIVE walk(stack_id, depth, node) AS (
-    SELECT id, 0, id FROM _stacks
+    SELECT id, 0, id FROM _stacks WHERE id IN (
+        SELECT stack FROM _origins UNION SELECT native_stack FROM _origins
+        UNION SELECT forward FROM _stacks)
     UNION ALL
     SELECT stack_id, depth + 1, parent FROM walk JOIN _stacks ON id = node
     WHERE parent > 0 AND parent < id)

@@ -9,8 +9,8 @@ target_link_libraries(gm_collector PUBLIC gm_schemas gm_gauges)
 
 # libstdc++ is there for its demangler. The probe loads libunwind by itself, if it finds it.
 pkg_check_modules(LIBDW REQUIRED IMPORTED_TARGET libdw libelf)
-target_sources(gm_collector PRIVATE libraries.c native.c symbols.c symbols_files.c symbols_lines.c
-                                    symbols_names.c symbols_spans.c)
+target_sources(gm_collector PRIVATE libraries.c native.c reported.c symbols.c symbols_files.c
+                                    symbols_lines.c symbols_names.c symbols_spans.c)
 target_link_libraries(gm_collector PRIVATE PkgConfig::LIBDW stdc++ Threads::Threads)
 
 add_executable(gpumem-record main.c)

@@ -26,7 +26,7 @@ struct gm_feed *gm_feed_create(struct gm_store *store, const struct gm_arrival *
     feed->ring = arrival->ring;
     feed->pid = arrival->pid;
     feed->process = gm_run_add_process(store->run);
-    feed->state.awaited = started_late;
+    feed->started_late = feed->state.awaited = started_late;
     struct gm_process *process = process_of(feed);
     process->pid = arrival->pid;
     process->parent = parent;
@@ -46,6 +46,7 @@ void gm_feed_close(struct gm_feed *feed, gm_outcomes *outcomes)
     feed->ring->closed = true;
     gm_state_close(feed);
     gm_feed_settle(feed);
+    gm_reported_close(feed);
     gm_steps_close(feed);
     gm_frames_close(feed);
     process_of(feed)->end_us = gm_now_us();
@@ -129,6 +130,10 @@ static void emit_change(struct gm_feed *feed, const struct gm_wire_event *event,
 
 void gm_feed_event(struct gm_feed *feed, const struct gm_wire_event *event, const char *detail)
 {
+    if (event->is_reported) {
+        gm_reported_event(feed, event);
+        return;
+    }
     switch (event->kind) {
     case GM_EVENT_ALLOC:
         gm_blocks_alloc(feed, event);
@@ -220,6 +225,9 @@ static void handle(struct gm_feed *feed, const union gm_wire_record *record,
         break;
     case GM_WIRE_NATIVE_STACK:
         gm_native_define(feed, &record->native_stack);
+        break;
+    case GM_WIRE_SKIP_FRAMES:
+        gm_libraries_skip(feed, texts.first);
         break;
     case GM_WIRE_RANGE_BEGIN:
         gm_ranges_begin(feed, &record->mark, texts.first);

@@ -8,6 +8,7 @@
 #include "recorder/collector/listener.h"
 #include "recorder/collector/native.h"
 #include "recorder/collector/ranges.h"
+#include "recorder/collector/reported.h"
 #include "recorder/collector/segments.h"
 #include "recorder/collector/state.h"
 #include "recorder/collector/steps.h"
@@ -34,12 +35,14 @@ struct gm_feed {
     struct gm_ring *ring;
     int64_t pid;
     uint32_t process;
+    bool started_late;
     bool broken; /* Its ring held something that is no record. */
 
     GM_VEC(struct gm_tally) tallies; /* The CPU's, then each GPU's. */
     struct gm_frames frames;
     struct gm_native native;
     struct gm_ranges ranges;
+    struct gm_reported reported;
     struct gm_steps steps;
     struct gm_blocks blocks;
     struct gm_segments segments;

@@ -3,6 +3,7 @@
 #include "recorder/collector/symbols.h"
 #include "schemas/owner.h"
 
+#include <fnmatch.h>
 #include <inttypes.h>
 #include <limits.h>
 #include <stdio.h>
@@ -75,11 +76,16 @@ static char *plain_path(const char *path)
     return real ? real : gm_strdup(path);
 }
 
-static void library_deinit(struct gm_library *library)
+static void forget_frames(struct gm_library *library)
 {
     gm_map_each (frames, &library->frames)
         gm_vec_deinit(frames);
     gm_map_deinit(&library->frames);
+}
+
+static void library_deinit(struct gm_library *library)
+{
+    forget_frames(library);
     free(library->path);
 }
 
@@ -135,6 +141,38 @@ void gm_libraries_deinit(gm_libraries *libraries)
     gm_vec_deinit(libraries);
 }
 
+void gm_libraries_skip(struct gm_feed *feed, const char *pattern)
+{
+    /* __FILE__ may be relative to the folder of the build. */
+    while (gm_starts_with(pattern, "./") || gm_starts_with(pattern, "../"))
+        pattern = strchr(pattern, '/') + 1;
+    gm_vec_push(&feed->native.skipped, gm_strdup(pattern));
+    gm_vec_each (library, &feed->native.libraries)
+        forget_frames(library);
+}
+
+/* Whether the name matches, or what follows one of its folders or namespaces. */
+static bool matches(const char *pattern, const char *name)
+{
+    for (; name; name = strpbrk(name, "/:"), name += name != NULL)
+        if (strcmp(pattern, name) == 0 || fnmatch(pattern, name, 0) == 0)
+            return true;
+    return false;
+}
+
+static bool is_skipped(const struct gm_feed *feed, const struct gm_library *library,
+                       const struct gm_symbol_frame *frame)
+{
+    gm_vec_each (pattern, &feed->native.skipped) {
+        /* Or "pool_*" would match all in a folder pool_demo, and a program of that name. */
+        bool is_file = strpbrk(*pattern, "./");
+        if (is_file ? matches(*pattern, frame->file) || matches(*pattern, library->path)
+                    : matches(*pattern, frame->function))
+            return true;
+    }
+    return false;
+}
+
 static uint32_t add_frame(struct gm_feed *feed, const struct gm_library *library, uint64_t offset,
                           const struct gm_symbol_frame *found)
 {
@@ -148,6 +186,8 @@ static uint32_t add_frame(struct gm_feed *feed, const struct gm_library *library
         .owner = gm_owner_of_native(library->path, file, found->function),
         .library = gm_store_text(feed->store, library->path),
     };
+    if (is_skipped(feed, library, found))
+        frame.owner = GM_OWNER_FRAMEWORK;
     if (frame.owner == GM_OWNER_USER && frame.line)
         gm_sources_load(&feed->frames.sources, frame.file, file);
     return gm_frames_add(feed, frame);
@@ -167,7 +207,8 @@ const gm_frame_ids *gm_library_frames(struct gm_feed *feed, struct gm_library *l
     GM_AUTO(gm_symbol_frames_deinit)
     gm_symbol_frames found = gm_symbols_find(library->symbols, offset);
     gm_vec_each (frame, &found)
-        gm_vec_push(ids, add_frame(feed, library, offset, frame));
+        if (frame == found.at || strcmp(gm_basename(frame->file), "gpumem.h") != 0)
+            gm_vec_push(ids, add_frame(feed, library, offset, frame));
     feed->ring->pulse++;
     return ids;
 }

@@ -27,6 +27,8 @@ bool gm_libraries_are_read(struct gm_feed *feed);
 struct gm_library *gm_libraries_find(const gm_libraries *libraries, uint64_t address);
 void gm_libraries_deinit(gm_libraries *libraries);
 
+/** From now on, frames that match are the framework's. */
+void gm_libraries_skip(struct gm_feed *feed, const char *pattern);
 /** The frames at an address in the library. */
 const gm_frame_ids *gm_library_frames(struct gm_feed *feed, struct gm_library *library,
                                       uint64_t address);

@@ -143,5 +143,8 @@ void gm_native_place(struct gm_native *native, const struct gm_wire_event *event
 void gm_native_deinit(struct gm_native *native)
 {
     gm_libraries_deinit(&native->libraries);
+    gm_vec_each (pattern, &native->skipped)
+        free(*pattern);
+    gm_vec_deinit(&native->skipped);
     gm_map_deinit(&native->stacks);
 }

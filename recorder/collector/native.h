@@ -9,6 +9,7 @@
 
 struct gm_native {
     gm_libraries libraries;
+    GM_VEC(char *) skipped; /* The patterns of gpumem_skip_frames(). */
     GM_MAP(uint32_t) stacks;
     bool has_python;
 };

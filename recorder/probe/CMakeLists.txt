@@ -2,7 +2,7 @@ add_library(gpumem-probe MODULE
   api.c boot.c connect.c events.c gpu.c link.c patch.c pycode.c pylayout.c pywalk.c stacks.c
   thread.c torch.c torch_autograd.c torch_cpu.c torch_cuda.c torch_delays.c torch_expandable.c
   torch_nodes.c torch_ranges.c
-  native.c native_libraries.c native_unwind.c
+  native.c native_calls.c native_libraries.c native_unwind.c
   holders/claims.c holders/paths.c holders/python.c holders/reach.c holders/roster.c holders/scan.c
   holders/tensors.c
   # For the gm_owner_of functions alone: the linker drops the rest, and fails if any of it allocates.
@@ -14,5 +14,7 @@ set_target_properties(gpumem-probe PROPERTIES
 target_compile_options(gpumem-probe PRIVATE -fexceptions -ffunction-sections -fno-sanitize=all)
 target_link_options(gpumem-probe PRIVATE -fno-sanitize=all
   "LINKER:-z,nodelete,-z,defs,-z,now,--gc-sections")
+# gpumem.h finds it by this name.
+target_link_options(gpumem-probe PRIVATE "LINKER:-soname,libgpumem-probe.so")
 target_link_libraries(gpumem-probe PRIVATE gm_gauges)
 install(TARGETS gpumem-probe LIBRARY DESTINATION "${GPUMEM_LIB_DIR}")

@@ -15,15 +15,20 @@ static unsigned generation;
 
 static void *addresses[GM_WIRE_MAX_NATIVE_DEPTH];
 
+void gm_native_forget(void)
+{
+    if (hash_count)
+        memset(hashes, 0, sizeof(hashes));
+    hash_count = 0;
+}
+
 static void make_room(void)
 {
     bool stale = gm_libraries_changed() || generation != gm_link_generation();
     if (stale)
         gm_libraries_forget();
-    if (hash_count && (stale || hash_count >= SLOTS / 4 * 3)) {
-        memset(hashes, 0, sizeof(hashes));
-        hash_count = 0;
-    }
+    if (stale || hash_count >= SLOTS / 4 * 3)
+        gm_native_forget();
     generation = gm_link_generation();
 }
 

@@ -13,6 +13,8 @@
 
 /** The id of the thread's native frames, merged with its Python stack. Needs the link's lock. */
 uint32_t gm_native_capture(uint32_t python_stack);
+/** Has every stack sent anew. Needs the link's lock. */
+void gm_native_forget(void);
 
 /* native_unwind.c */
 

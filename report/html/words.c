@@ -65,7 +65,7 @@ const char *gm_place_name(struct gm_page *page, const struct gm_place *place)
     if (!*place->function)
         return *file ? file : "(unknown frame)";
     const char *function = gm_page_clip(page, place->function);
-    if (place->kind != GM_FRAME_PYTHON || !*place->file)
+    if (!gm_place_is_line(place))
         return function;
     return gm_page_format(page, "%s in %s", file, function);
 }

@@ -1,4 +1,5 @@
 /* What held the memory: at the peak, at the end, and on the host. */
+#include "analyzer/flame.h"
 #include "report/html/charts/calls.h"
 #include "report/html/charts/flame.h"
 #include "report/html/charts/timeline.h"
@@ -18,7 +19,7 @@ static void write_peak(struct gm_page *page, const struct gm_device_results *dev
     gm_element(page->out, "p", NULL, "The most that was allocated at once is %s%s%s%s.",
                gm_bytes(peak->bytes).text, *when ? " (" : "", when, *when ? ")" : "");
     gm_write_makeup(page, device);
-    gm_draw_flame(page, &device->flame, "flame", "Flame graph of the peak");
+    gm_draw_flame(page, gm_fullest_flame(device), "flame", "Flame graph of the peak");
     gm_shares_table(page, "Sites at the peak", &peak->sites, peak->bytes);
     gm_draw_peak_step(page, device);
     gm_draw_calls(page, &device->flame, "calls", "Call graph of the peak");
@@ -34,7 +35,7 @@ static bool has_only_state(const struct gm_device_results *device)
 static void write_state(struct gm_page *page, const struct gm_device_results *device)
 {
     gm_write_makeup(page, device);
-    gm_draw_flame(page, &device->flame, "flame", "Flame graph of the allocated memory");
+    gm_draw_flame(page, gm_fullest_flame(device), "flame", "Flame graph of the allocated memory");
     gm_shares_table(page, "Sites", &device->end_sites, device->end.allocated);
     gm_draw_calls(page, &device->flame, "calls", "Call graph of the allocated memory");
 }
