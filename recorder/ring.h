@@ -46,6 +46,8 @@ static inline bool gm_ring_put(struct gm_ring *ring, const void *record, size_t 
     if (first < size)
         memcpy(ring->bytes, (const char *)record + first, size - first);
     atomic_store_explicit(&ring->written, position + size, memory_order_release);
+    __builtin_prefetch(ring->bytes + (position + size + 192) % GM_RING_BYTES, 1);
+    __builtin_prefetch(ring->bytes + (position + size + 256) % GM_RING_BYTES, 1);
     return true;
 }
 

@@ -9,6 +9,7 @@
 
 enum {
     IDLE_MS = 10,
+    BACKLOG_BYTES = 1 << 14, /* Chasing fewer would only take cache lines from the job. */
     COMMIT_EVERY_US = 250000,
     GRACE_US = 500000, /* For children that end along with the job. */
 };
@@ -63,8 +64,11 @@ void gm_collector_turn(struct gm_collector *collector, int wake)
 {
     take_arrivals(collector);
     bool busy = false;
-    gm_vec_each (feed, &collector->feeds)
-        busy |= !gm_store_is_full(&collector->store) && gm_feed_drain(*feed);
+    gm_vec_each (feed, &collector->feeds) {
+        const struct gm_ring *ring = (*feed)->ring;
+        busy |= !gm_store_is_full(&collector->store) && gm_feed_drain(*feed) &&
+                ring->written - ring->handled >= BACKLOG_BYTES;
+    }
     close_ended_feeds(collector);
     if (collector->store.writer)
         gm_sampler_poll(&collector->store);

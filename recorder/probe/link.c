@@ -2,13 +2,13 @@
 
 #include "base/memory.h"
 #include "recorder/probe/connect.h"
+#include "recorder/probe/lock.h"
 #include "recorder/probe/thread.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <pthread.h>
 #include <stdlib.h>
-#include <time.h>
 #include <unistd.h>
 
 enum {
@@ -26,7 +26,7 @@ struct link {
 
 _Atomic unsigned gm_link_wanted;
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static _Atomic bool lock;
 static struct link links[MAX_LINKS];
 static size_t link_count;
 static _Atomic unsigned generation;
@@ -58,7 +58,7 @@ static bool wait_for_progress(const struct gm_ring *ring)
 {
     uint64_t handled = ring->handled, pulse = ring->pulse;
     for (int i = 0; i < MAX_PAUSES && !ring->closed; i++) {
-        nanosleep(&(struct timespec){.tv_nsec = PAUSE_NS}, NULL);
+        gm_nap(PAUSE_NS);
         if (ring->handled != handled || ring->written == handled || ring->pulse != pulse)
             return true;
     }
@@ -152,7 +152,7 @@ static bool refresh(struct link *link)
 
 void gm_link_lock_quietly(void)
 {
-    pthread_mutex_lock(&lock);
+    gm_lock(&lock);
     saved_errno = errno;
 }
 
@@ -167,7 +167,7 @@ void gm_link_lock(void)
 void gm_link_unlock(void)
 {
     errno = saved_errno;
-    pthread_mutex_unlock(&lock);
+    gm_unlock(&lock);
 }
 
 unsigned gm_link_generation(void)

@@ -13,6 +13,7 @@ enum {
     MAX_DEPTH = 1024, /* Beyond it, the outermost frames are left out. */
     CODE_SLOTS = 1 << 15,
     STACK_SLOTS = 1 << 18,
+    FIRST_STACK_SLOTS = 1 << 14, /* Few are used at first, so that they stay in the cache. */
 };
 
 struct code {
@@ -42,7 +43,7 @@ struct gm_stack_cache {
 
 static struct code codes[CODE_SLOTS];
 static struct stack stacks[STACK_SLOTS];
-static size_t code_count, stack_count;
+static size_t code_count, stack_count, stack_slots = FIRST_STACK_SLOTS;
 static uint32_t last_code_id, last_stack_id;
 static unsigned generation;
 static uint64_t epoch = 1; /* Changes when the threads' caches go stale. */
@@ -51,12 +52,15 @@ static void (*real_code_dealloc)(void *);
 static void make_room(void)
 {
     bool stale = generation != gm_link_generation();
-    if (!stale && code_count < CODE_SLOTS / 4 * 3 && stack_count < STACK_SLOTS / 4 * 3)
+    bool crowded = stack_count >= stack_slots / 4 * 3;
+    if (!stale && code_count < CODE_SLOTS / 4 * 3 && !crowded)
         return;
     if (code_count) {
         memset(codes, 0, sizeof(codes));
-        memset(stacks, 0, sizeof(stacks));
+        memset(stacks, 0, stack_slots * sizeof(*stacks));
     }
+    if (crowded && stack_slots < STACK_SLOTS)
+        stack_slots *= 4;
     code_count = stack_count = 0;
     generation = gm_link_generation();
     epoch++;
@@ -98,7 +102,7 @@ static const struct code *python_code(const char *object)
 static struct stack *stack_slot(uint32_t parent, uint32_t code, uint32_t place)
 {
     uint64_t hash = gm_hash_word(((uint64_t)parent << 32 | place) + ((uint64_t)code << 17));
-    for (size_t slot = hash % STACK_SLOTS;; slot = (slot + 1) % STACK_SLOTS) {
+    for (size_t slot = hash & (stack_slots - 1);; slot = (slot + 1) & (stack_slots - 1)) {
         struct stack *stack = &stacks[slot];
         if (!stack->id)
             *stack = (struct stack){parent, code, place, 0};
