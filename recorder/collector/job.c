@@ -107,16 +107,17 @@ bool gm_job_has_ended(struct gm_job *job)
 {
     struct signalfd_siginfo signal;
     while (read(job->signals, &signal, sizeof(signal)) == sizeof(signal))
-        if (is_for_job(job, &signal))
+        if (!job->ended && is_for_job(job, &signal))
             kill(job->pid, (int)signal.ssi_signo);
-    return waitpid(job->pid, &job->wait_status, WNOHANG) == job->pid;
+    job->ended |= waitpid(job->pid, &job->wait_status, WNOHANG) == job->pid;
+    return job->ended;
 }
 
 _Noreturn void gm_job_exit_alike(const struct gm_job *job)
 {
     gm_witness_stop(&job->witness);
     if (!WIFSIGNALED(job->wait_status))
-        exit(WEXITSTATUS(job->wait_status));
+        _exit(WEXITSTATUS(job->wait_status));
     /* A core file of ours would replace the job's. */
     setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
     prctl(PR_SET_DUMPABLE, 0);
@@ -127,5 +128,5 @@ _Noreturn void gm_job_exit_alike(const struct gm_job *job)
     signal(number, SIG_DFL);
     sigprocmask(SIG_UNBLOCK, &only, NULL);
     raise(number);
-    exit(128 + number);
+    _exit(128 + number);
 }

@@ -16,7 +16,8 @@ enum {
 
 struct gm_job {
     pid_t pid;
-    int signals;     /* Readable when gm_job_has_ended() has work to do. */
+    int signals; /* Readable when gm_job_has_ended() has work to do. */
+    bool ended;
     int wait_status; /* As from waitpid(), once it has ended. */
     struct gm_witness witness;
 };

@@ -1,4 +1,5 @@
 /* gpumem-record */
+#include "recorder/collector/crash.h"
 #include "recorder/collector/farewell.h"
 #include "recorder/collector/job.h"
 #include "recorder/collector/options.h"
@@ -54,11 +55,12 @@ static struct gm_error *start_job(struct gm_collector *collector,
 static int record_command(const struct gm_record_options *options)
 {
     struct gm_collector collector = {0};
-    struct gm_job job;
+    struct gm_job job = {0};
     int exit_status = GM_EXIT_RECORDER;
     struct gm_error *error = start_job(&collector, options, &job, &exit_status);
     if (error)
         return give_up(&collector, error, exit_status);
+    gm_outlast_crashes(&job);
     gm_sampler_start();
     while (!gm_job_has_ended(&job))
         gm_collector_turn(&collector, job.signals);

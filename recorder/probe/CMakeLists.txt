@@ -10,10 +10,14 @@ add_library(gpumem-probe MODULE
 set_target_properties(gpumem-probe PROPERTIES
   C_VISIBILITY_PRESET hidden
   LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib/gpumem")
-# It runs inside programs that were not built with sanitizers, and other libraries point into it.
-target_compile_options(gpumem-probe PRIVATE -fexceptions -ffunction-sections -fno-sanitize=all)
-target_link_options(gpumem-probe PRIVATE -fno-sanitize=all
-  "LINKER:-z,nodelete,-z,defs,-z,now,--gc-sections")
+# It runs inside programs that were not built with sanitizers, except in the test for races.
+if(NOT GPUMEM_SANITIZE STREQUAL "thread")
+  target_compile_options(gpumem-probe PRIVATE -fno-sanitize=all)
+  target_link_options(gpumem-probe PRIVATE -fno-sanitize=all)
+endif()
+target_compile_options(gpumem-probe PRIVATE -fexceptions -ffunction-sections)
+# Other libraries point into it, so it is never unloaded.
+target_link_options(gpumem-probe PRIVATE "LINKER:-z,nodelete,-z,defs,-z,now,--gc-sections")
 # gpumem.h finds it by this name.
 target_link_options(gpumem-probe PRIVATE "LINKER:-soname,libgpumem-probe.so")
 target_link_libraries(gpumem-probe PRIVATE gm_gauges)
