@@ -20,4 +20,5 @@ target_sources(gm_analyzer PRIVATE peak_step.c)
 target_sources(
   gm_analyzer PRIVATE findings_holders.c holders/advice.c holders/census.c holders/host.c
                       holders/keepers.c holders/match.c holders/paths.c)
+target_sources(gm_analyzer PRIVATE findings_trimmed.c trimmed.c)
 target_link_libraries(gm_analyzer PUBLIC gm_logs gm_replay gm_schemas)

@@ -6,6 +6,7 @@
 #include "analyzer/inputs.h"
 #include "analyzer/replay/replay.h"
 #include "analyzer/shares.h"
+#include "analyzer/trimmed.h"
 
 struct slot {
     struct gm_device_scan *scan; /* NULL if the device is not in this pass. */
@@ -87,6 +88,7 @@ struct gm_error *gm_analyze_run(struct gm_results *results, const struct gm_run 
             error = gm_replayer_finish(slots[id].replayer, &device->replay);
         gm_replayer_destroy(slots[id].replayer);
         gm_vet_advice(device);
+        gm_number_kept_steps(run, run->devices.at[id].process, device);
         device->input = results->inputs.count - 1;
         device->process = gm_inputs_process(results, first_process, run->devices.at[id].process);
         results->standin |= device->name && strcmp(device->name, GM_STANDIN_NAME) == 0;
@@ -100,7 +102,7 @@ static bool has_news(const struct gm_device_results *device)
     gm_vec_each (growth, &device->growth)
         if (!growth->harmless)
             return true;
-    return device->oom_events > 0;
+    return device->oom_events > 0 || device->trimmed.ooms;
 }
 
 /* Whether `other` makes the device a sideshow: it holds far more, or does the training. */

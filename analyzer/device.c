@@ -10,6 +10,7 @@
 #include "analyzer/shares.h"
 #include "analyzer/space_history.h"
 #include "analyzer/timeline.h"
+#include "analyzer/trimmed.h"
 
 struct gm_device_scan {
     const struct gm_run *run;
@@ -25,6 +26,7 @@ struct gm_device_scan {
     struct gm_readings readings;
     struct gm_oom_scan ooms;
     struct gm_makeup_scan makeup;
+    struct gm_aged aged;
     bool unseen_start; /* Initial events have come, and no analysis has looked at their sum. */
 
     struct gm_loop loops[1 + GM_MAX_SIDE_LOOPS];
@@ -41,7 +43,8 @@ struct gm_device_scan {
 static void find_mark(struct gm_device_scan *scan, size_t from)
 {
     const struct gm_run *run = scan->run;
-    while (from < run->steps.count && run->steps.at[from].process != scan->device->process)
+    while (from < run->steps.count && (run->steps.at[from].process != scan->device->process ||
+                                       gm_step_was_trimmed(run, &run->steps.at[from])))
         from++;
     scan->next_mark = from;
     scan->next_mark_event = from < run->steps.count ? run->steps.at[from].last_event : INT64_MAX;
@@ -57,7 +60,8 @@ static struct gm_device_results *describe(struct gm_stacks *stacks, const struct
         .uuid = gm_results_text(results, gm_run_text(stacks->run, device->uuid)),
         .name = gm_results_text(results, gm_run_text(stacks->run, device->name)),
         .capability = gm_results_text(results, gm_run_text(stacks->run, device->capability)),
-        .flags = device->flags,
+        .flags = device->flags | (device->trimmed.events ? GM_DEVICE_PARTIAL_HISTORY : 0),
+        .trimmed = device->trimmed,
         .capacity_bytes = device->total_bytes,
         .reported_peak_allocated = device->reported_peak_allocated,
         .reported_peak_reserved = device->reported_peak_reserved,
@@ -96,6 +100,8 @@ struct gm_device_scan *gm_device_scan_create(struct gm_stacks *stacks, uint32_t 
     find_mark(scan, 0);
     bool has_steps = scan->next_mark < scan->run->steps.count || scan->loops->anchor.stack;
     scan->now = (struct gm_instant){0, GM_UNKNOWN, has_steps ? 0 : GM_UNKNOWN, 0};
+    if (scan->device->trimmed.events)
+        scan->now.time_us = scan->run->summary.trimmed_until_us;
     return scan;
 }
 
@@ -193,6 +199,7 @@ void gm_device_scan_add(struct gm_device_scan *scan, const struct gm_event *even
     if (!(scan->device->flags & GM_DEVICE_NO_TIMES))
         scan->now.time_us = GM_MAX(scan->now.time_us, event->time_us);
     if (initial) {
+        gm_aged_add(&scan->aged, &scan->heap, event->id);
         scan->unseen_start = true;
         return;
     }
@@ -235,6 +242,7 @@ static void find_worst(struct gm_device_scan *scan)
                               ? gm_vec_last(&found->ooms)->ledger
                               : gm_sampled_ledger(gm_has_layout(found) ? &layout : NULL,
                                                   &found->worst, &scan->readings);
+    gm_aged_weigh(&scan->aged, stacks, &state.extents[GM_EXTENT_LIVE], found);
     found->contradictions = scan->heap.contradictions;
     if (gm_has_layout(found)) {
         gm_segment_map_of(&layout, &found->worst);
@@ -266,6 +274,7 @@ static void find_growth(struct gm_device_scan *scan, int64_t capacity)
     for (size_t i = 0; i < scan->loop_count; i++)
         gm_loop_finish(&scan->loops[i]);
     gm_census_pass(&scan->census, INT64_MAX, found->events, scan->loops, scan->loop_count);
+    gm_census_date_trimmed(&scan->census, scan->loops, scan->loop_count);
     gm_census_finish(&scan->census);
     gm_census_explain_ooms(&scan->census, found);
     found->host_growth = gm_host_growth_of(&scan->census, main);
@@ -289,6 +298,7 @@ static void find_growth(struct gm_device_scan *scan, int64_t capacity)
         .first_backward = scan->first_backward,
     };
     gm_growth_judge(&summary, found);
+    gm_extend_growth(scan->run, scan->device->process, found);
 }
 
 /* A job that its growth has already stopped needs no estimate. */

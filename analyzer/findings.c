@@ -61,7 +61,8 @@ static const char *calm_verdict(struct gm_results *results, const struct gm_devi
     if (has_slow_leak(results))
         gm_text_puts(&text, "Nothing grows fast enough to matter. ");
     else if (!device->growth_undecided)
-        gm_text_puts(&text, "No leak was found. ");
+        gm_text_printf(&text, "No leak was found%s. ",
+                       device->trimmed.events ? " in the steps that were kept" : "");
     gm_text_printf(&text,
                    gm_has_history(device) ? "Memory on %s peaked at %s" : "Tensors on %s hold %s",
                    device->title, gm_bytes(peak->bytes).text);
@@ -71,6 +72,10 @@ static const char *calm_verdict(struct gm_results *results, const struct gm_devi
     if (peak->sites.count && peak->sites.at->site->place)
         gm_text_printf(&text, "; the largest part, %s, came from %s",
                        gm_bytes(peak->sites.at->bytes).text, peak->sites.at->site->label);
+    if (gm_peaked_earlier(device)) {
+        gm_text_puts(&text, ". Among the dropped events it was higher, with ");
+        gm_describe_earlier_peak(&text, device);
+    }
     gm_text_puts(&text, ".");
     return gm_results_text(results, text.at);
 }
@@ -95,6 +100,7 @@ void gm_findings_draw(struct gm_results *results)
         gm_find_ooms(results, *device);
     gm_vec_each (device, &results->devices)
         gm_find_growth(results, *device);
+    gm_find_trimmed(results);
     gm_vec_each (device, &results->devices) {
         gm_find_missing_architecture(results, *device);
         gm_find_habits(results, *device);

@@ -16,6 +16,7 @@ void gm_find_growth(struct gm_results *results, const struct gm_device_results *
 void gm_find_host_growth(struct gm_results *results, const struct gm_device_results *device);
 void gm_find_inconsistency(struct gm_results *results, const struct gm_device_results *device);
 void gm_find_input_faults(struct gm_results *results, const struct gm_input_results *input);
+void gm_find_trimmed(struct gm_results *results);
 void gm_find_settings(struct gm_results *results);
 void gm_find_habits(struct gm_results *results, const struct gm_device_results *device);
 void gm_find_peak_causes(struct gm_results *results, const struct gm_device_results *device);
@@ -43,6 +44,8 @@ void gm_describe_object(struct gm_text *text, const char *path, const char *type
 const char *gm_blame_exception(struct gm_text *text, const struct gm_failure *failure);
 /** Appends " in step 3 (backward)", or as much of it as is known. */
 void gm_describe_moment(struct gm_text *text, const struct gm_moment *moment);
+/** Appends "9.10 GiB allocated in step 3", of the dropped events. */
+void gm_describe_earlier_peak(struct gm_text *text, const struct gm_device_results *device);
 /* What to do about it. */
 const char *gm_fragmentation_fix(struct gm_results *results,
                                  const struct gm_device_results *device);

@@ -13,7 +13,8 @@ static void add(struct gm_results *results, const char *kind, enum gm_severity s
 static bool had_oom(const struct gm_results *results, const struct gm_input_results *input)
 {
     gm_vec_each (device, &results->devices)
-        if (&results->inputs.at[(*device)->input] == input && (*device)->oom_events)
+        if (&results->inputs.at[(*device)->input] == input &&
+            ((*device)->oom_events || (*device)->trimmed.ooms))
             return true;
     return false;
 }
@@ -55,20 +56,41 @@ static void find_ending(struct gm_results *results, const struct gm_input_result
     add(results, killed ? "job_killed" : "job_failed", GM_SEVERITY_WARNING, text.at, fix);
 }
 
+static int64_t lost_by_recorder(const struct gm_results *results)
+{
+    int64_t lost = results->dropped_events;
+    gm_vec_each (input, &results->inputs)
+        lost -= input->unwritten_events + input->missing_events;
+    return lost;
+}
+
 void gm_find_input_faults(struct gm_results *results, const struct gm_input_results *input)
 {
     find_ending(results, input);
-    if (input->kind == GM_INPUT_RECORDING && !input->finished)
+    if (input->missing_events)
+        add(results, "damaged", GM_SEVERITY_WARNING,
+            gm_results_format(results,
+                              "%s is damaged: it lacks %s of its events, so figures may be wrong.",
+                              input->path, gm_thousands(input->missing_events).text),
+            "Copy the file again from where it was recorded.");
+    if (input->unwritten_events)
+        add(results, "incomplete", GM_SEVERITY_WARNING,
+            gm_results_format(results,
+                              "%s was cut short when it could no longer be written, as on a full "
+                              "disk. It lacks the last %s events, and how the job ended.",
+                              input->path, gm_thousands(input->unwritten_events).text),
+            "Record to a local disk with free space.");
+    else if (input->kind == GM_INPUT_RECORDING && !input->finished)
         add(results, "incomplete", GM_SEVERITY_WARNING,
             gm_results_format(results,
                               "%s was cut short or is still being written, so it does not show "
                               "how the job ended.",
                               input->path),
             "If the job is still running, analyze the file again when it has ended.");
-    if (input == gm_vec_last(&results->inputs) && results->dropped_events)
+    if (input == gm_vec_last(&results->inputs) && lost_by_recorder(results))
         add(results, "dropped_events", GM_SEVERITY_WARNING,
             gm_results_format(results, "The recorder lost %s events, so figures may be wrong.",
-                              gm_thousands(results->dropped_events).text),
+                              gm_thousands(lost_by_recorder(results)).text),
             "Record to a local disk with free space.");
     /* Where nothing was recorded, the reason is the answer. */
     gm_vec_each (notice, &input->notices)
@@ -82,9 +104,11 @@ static int64_t mismatch_of(const struct gm_device_results *device)
     int64_t mismatch = GM_MAX(device->largest_mismatch, 0);
     /* Totals are reported only now and then, so a reported peak can be low, but never high. */
     if (device->reported_peak_allocated != GM_UNKNOWN)
-        mismatch = GM_MAX(mismatch, device->reported_peak_allocated - device->peak_allocated.bytes);
+        mismatch = GM_MAX(mismatch, device->reported_peak_allocated - gm_highest_allocated(device));
     if (device->reported_peak_reserved != GM_UNKNOWN && device->peak_reserved.bytes != GM_UNKNOWN)
-        mismatch = GM_MAX(mismatch, device->reported_peak_reserved - device->peak_reserved.bytes);
+        mismatch = GM_MAX(mismatch,
+                          device->reported_peak_reserved -
+                              GM_MAX(device->peak_reserved.bytes, device->trimmed.peak_reserved));
     return mismatch;
 }
 

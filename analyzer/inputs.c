@@ -1,5 +1,7 @@
 #include "analyzer/inputs.h"
 
+#include "analyzer/trimmed.h"
+
 #include <signal.h>
 
 static const char *signal_name(int64_t number)
@@ -28,6 +30,23 @@ static const char *describe_ending(struct gm_results *results, const struct gm_s
     default:
         return NULL;
     }
+}
+
+static const char *describe_trimmed(struct gm_results *results, const struct gm_run *run,
+                                    const char *path)
+{
+    if (!run->summary.trimmed_events)
+        return NULL;
+    int64_t steps = 0;
+    gm_vec_each (step, &run->steps)
+        steps = GM_MAX(steps, gm_step_was_trimmed(run, step) ? step->number + 1 : 0);
+    GM_AUTO(gm_free) char *why = gm_describe_limit(&run->summary);
+    return gm_results_format(
+        results,
+        "The oldest %s of the %s events in %s were dropped %s. What they left allocated was kept, "
+        "so the figures are exact, but they cover only the time from %s%s on.",
+        gm_thousands(run->summary.trimmed_events).text, gm_thousands(run->event_count).text, path,
+        why, steps ? "step " : "then", steps ? gm_thousands(steps).text : "");
 }
 
 /* Sets a fact in a list of them, and returns whether it had been there. */
@@ -92,7 +111,11 @@ void gm_inputs_add(struct gm_results *results, const struct gm_run *run, const c
         .ending = summary->ending,
         .status = has_status ? summary->status : GM_UNKNOWN,
         .ending_text = describe_ending(results, summary),
-        .events = run->event_count,
+        .events = run->event_count - summary->trimmed_events,
+        .trimmed_events = summary->trimmed_events,
+        .unwritten_events = summary->unwritten_events,
+        .missing_events = summary->missing_events,
+        .trimmed_text = describe_trimmed(results, run, path),
     };
     gm_vec_each (notice, &run->notices)
         add_notice(&input, gm_results_text(results, gm_run_text(run, notice->text)));
@@ -109,6 +132,8 @@ void gm_inputs_add(struct gm_results *results, const struct gm_run *run, const c
         process->command = gm_results_text(results, gm_run_text(run, stored->command));
         results->dropped_events += GM_MIN(GM_MAX(stored->dropped_events, 0), GM_MAX_SIZE);
     }
+    results->dropped_events += summary->unwritten_events + summary->missing_events;
+    results->trimmed_events += summary->trimmed_events;
     add_facts(results, run, first_process);
     if (results->dropped_events || (summary->input == GM_INPUT_RECORDING && !summary->finished))
         results->complete = false;

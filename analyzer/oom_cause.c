@@ -168,6 +168,8 @@ static bool find_culprit(const struct gm_failure *failure, const struct gm_suspe
 /* Growth was judged, or the job failed in its first two steps, or the last two ended alike. */
 static bool is_leak_free(const struct gm_device_results *device, const struct gm_failure *failure)
 {
+    if (device->aged.bytes && !device->growth.count)
+        return false;
     if (!device->growth_undecided)
         return true;
     if (device->flags & (GM_DEVICE_PARTIAL_HISTORY | GM_DEVICE_NO_HISTORY))

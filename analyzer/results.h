@@ -331,7 +331,7 @@ struct gm_device_results {
     int64_t capacity_bytes;
     int64_t allocations, events; /* Known. Initial events are not counted. */
     int64_t steps;               /* Finished ones; unknown with neither marks nor a loop. */
-    int64_t first_step;          /* Known. The number of the first: 0, unless --steps chose. */
+    int64_t first_step;          /* Known. The number of the first: 0, unless some were left out. */
     /* Set if the steps were inferred from repeating stacks: the line that starts each. */
     const struct gm_site *inferred_from;
 
@@ -357,6 +357,10 @@ struct gm_device_results {
     GM_VEC(struct gm_failure) ooms; /* In order of their last attempts. */
     int64_t oom_events;             /* Known: all attempts, also those beyond GM_MAX_OOMS. */
     struct gm_replay replay;
+
+    /* Of the oldest events, if they were dropped. Here, its peak_step may be unknown. */
+    struct gm_trimmed trimmed;
+    struct gm_share aged; /* Made among them, in mid-run, and still held; zeroed if it is little. */
 
     /* The self-check: the framework's own figures, and their largest gap from the events. */
     int64_t reported_peak_allocated, reported_peak_reserved, largest_mismatch;
@@ -391,6 +395,8 @@ struct gm_input_results {
     int64_t status;
     const char *ending_text; /* "exited with status 1", "was killed by SIGKILL" */
     int64_t events;
+    int64_t trimmed_events, unwritten_events, missing_events; /* Known; see gm_summary. */
+    const char *trimmed_text; /* If the oldest events were dropped, sentences that say so. */
     GM_VEC(struct gm_named_text) environment; /* Facts about the run as a whole. */
     GM_VEC(const char *) notices;             /* Each is also a finding. */
 };
@@ -409,7 +415,8 @@ struct gm_results {
     bool standin;        /* Some device is the stand-in GPU. */
     bool what_if_asked;
     const char *chosen_steps; /* With --steps, a sentence that names them; it is a notice too. */
-    int64_t dropped_events;
+    int64_t dropped_events;   /* Lost to a fault. */
+    int64_t trimmed_events; /* Dropped on purpose, which leaves `complete` and the figures sound. */
     GM_VEC(struct gm_finding) findings; /* Most important first. */
     GM_VEC(const char *) failed_gates;  /* Why each gate tripped, or cannot be decided. */
     GM_VEC(struct gm_input_results) inputs;
@@ -442,6 +449,17 @@ const struct gm_site *gm_results_site(struct gm_results *results, const struct g
 
 /** Adds a finding, whose strings may be anybody's. */
 void gm_results_add_finding(struct gm_results *results, struct gm_finding finding);
+
+static inline bool gm_peaked_earlier(const struct gm_device_results *device)
+{
+    return device->trimmed.peak_allocated > device->peak_allocated.bytes;
+}
+
+/** The allocated peak of the whole run, dropped events included. */
+static inline int64_t gm_highest_allocated(const struct gm_device_results *device)
+{
+    return GM_MAX(device->trimmed.peak_allocated, device->peak_allocated.bytes);
+}
 
 /** The bytes per step of all that grows with the steps, rather than in another loop. */
 int64_t gm_total_growth(const gm_growths *growths);

@@ -6,12 +6,16 @@
 #include <stdlib.h>
 #include <string.h>
 
+void gm_out_of_memory(void)
+{
+    fprintf(stderr, "%s: this machine has no memory left\n", program_invocation_short_name);
+    exit(2);
+}
+
 static void *checked(void *memory)
 {
-    if (!memory) {
-        fprintf(stderr, "%s: this machine has no memory left\n", program_invocation_short_name);
-        exit(2);
-    }
+    if (!memory)
+        gm_out_of_memory();
     return memory;
 }
 

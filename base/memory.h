@@ -21,6 +21,9 @@ __attribute__((returns_nonnull)) char *gm_strdup(const char *text);
 __attribute__((returns_nonnull)) char *gm_strndup(const char *text, size_t length);
 __attribute__((returns_nonnull)) char *gm_format(const char *format, ...) GM_PRINTF(1, 2);
 
+/** Ends in the same way, where a library could not allocate. */
+_Noreturn void gm_out_of_memory(void);
+
 /** For GM_AUTO on any malloc'd pointer. */
 void gm_free(void *pointer_to_pointer);
 

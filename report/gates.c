@@ -38,7 +38,7 @@ static enum gm_exit_status check_oom(struct gm_results *results)
 {
     bool failed = false, seen = results->logs.count > 0;
     gm_vec_each (device, &results->devices) {
-        failed |= (*device)->oom_events > 0;
+        failed |= (*device)->oom_events > 0 || (*device)->trimmed.ooms;
         seen |= gm_has_history(*device);
     }
     gm_vec_each (log, &results->logs)
@@ -59,14 +59,14 @@ static enum gm_exit_status check_peak(struct gm_results *results, int64_t limit)
 {
     bool has_gpu = false, seen = false, unseen = !results->complete;
     gm_vec_each (device, &results->devices)
-        has_gpu |= (*device)->index != GM_CPU && (*device)->peak_allocated.bytes;
+        has_gpu |= (*device)->index != GM_CPU && gm_highest_allocated(*device);
     gm_vec_each (each, &results->devices) {
         const struct gm_device_results *device = *each;
         if (has_gpu && device->index == GM_CPU)
             continue;
-        if (device->peak_allocated.bytes > limit) {
+        if (gm_highest_allocated(device) > limit) {
             tell(results, "--max-peak: %s reached %s bytes, over the limit of %s", device->title,
-                 gm_thousands(device->peak_allocated.bytes).text, gm_thousands(limit).text);
+                 gm_thousands(gm_highest_allocated(device)).text, gm_thousands(limit).text);
             return GM_EXIT_GATE;
         }
         seen = true;

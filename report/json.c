@@ -228,11 +228,31 @@ static void write_identity(struct gm_json *json, const struct gm_device_results 
     gm_json_bool(json, "steps_inferred", device->inferred_from != NULL);
 }
 
+static void write_trimmed(struct gm_json *json, const struct gm_device_results *device)
+{
+    const struct gm_trimmed *trimmed = &device->trimmed;
+    if (!trimmed->events) {
+        gm_json_text(json, "trimmed", NULL);
+        return;
+    }
+    gm_json_object(json, "trimmed");
+    gm_json_int(json, "events", trimmed->events);
+    gm_json_int(json, "allocations", trimmed->allocations);
+    gm_json_int(json, "ooms", trimmed->ooms);
+    gm_json_int(json, "steps", device->first_step ? device->first_step : GM_UNKNOWN);
+    gm_json_int(json, "peak_allocated_bytes", trimmed->peak_allocated);
+    gm_json_int(json, "peak_reserved_bytes",
+                trimmed->peak_reserved ? trimmed->peak_reserved : GM_UNKNOWN);
+    gm_json_int(json, "peak_step", trimmed->peak_step);
+    gm_json_end_object(json);
+}
+
 static void write_device(struct gm_json *json, const struct gm_device_results *device)
 {
     gm_json_object(json, NULL);
     write_identity(json, device);
     write_peak(json, device);
+    write_trimmed(json, device);
     gm_json_object(json, "end");
     write_totals(json, device->end);
     write_shares(json, "sites", &device->end_sites);
@@ -278,6 +298,7 @@ static void write_input(struct gm_json *json, const struct gm_input_results *inp
     gm_json_text(json, "kind", gm_input_kind_name(input->kind));
     gm_json_text(json, "command", input->command);
     gm_json_int(json, "events", input->events);
+    gm_json_int(json, "trimmed_events", input->trimmed_events);
     gm_json_text(json, "ending", endings[input->ending]);
     gm_json_int(json, "exit_status",
                 input->ending == GM_ENDING_EXITED ? input->status : GM_UNKNOWN);
@@ -291,8 +312,8 @@ struct gm_error *gm_json_write(const struct gm_results *results, FILE *stream)
     gm_json_object(json, NULL);
     gm_json_int(json, "schema_version", SCHEMA_VERSION);
     gm_json_text(json, "verdict", results->verdict);
-    gm_json_bool(json, "complete", results->complete);
-    gm_json_int(json, "dropped_events", results->dropped_events);
+    gm_json_bool(json, "complete", results->complete && !results->trimmed_events);
+    gm_json_int(json, "dropped_events", results->dropped_events + results->trimmed_events);
     gm_json_bool(json, "standin", results->standin);
     gm_json_array(json, "inputs");
     gm_vec_each (input, &results->inputs)

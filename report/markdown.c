@@ -183,6 +183,9 @@ static void write_footer(FILE *stream, const struct gm_results *results,
             fputs(".", stream);
         }
     }
+    if (results->trimmed_events)
+        fprintf(stream, " The oldest %s events were dropped.",
+                gm_thousands(results->trimmed_events).text);
     if (results->chosen_steps)
         fprintf(stream, " %s", results->chosen_steps);
     fprintf(stream, "%s%s\n", results->complete ? "" : " Events are missing.",

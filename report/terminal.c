@@ -43,6 +43,17 @@ static void print_finding(const struct gm_screen *screen, const struct gm_findin
         gm_screen_paragraph(screen, GM_STYLE_GREEN, "  fix:", FINDING_INDENT, finding->fix);
 }
 
+/* Which part of the run the figures cover is said even where other findings crowd it out. */
+static void print_scope(const struct gm_screen *screen, const struct gm_results *results,
+                        size_t shown, const char *scope)
+{
+    bool said = !scope;
+    for (size_t i = 0; i < shown; i++)
+        said |= results->findings.at[i].summary == scope;
+    if (!said)
+        gm_screen_paragraph(screen, GM_STYLE_BOLD, "note:", FINDING_INDENT, scope);
+}
+
 static void print_findings(const struct gm_screen *screen, const struct gm_results *results)
 {
     const struct gm_finding *findings = results->findings.at;
@@ -56,11 +67,10 @@ static void print_findings(const struct gm_screen *screen, const struct gm_resul
     }
     if (count > shown)
         fprintf(screen->stream, "%*sThe report has %zu more.\n", FINDING_INDENT, "", count - shown);
-    bool said = !results->chosen_steps;
-    for (size_t i = 0; i < shown; i++)
-        said |= findings[i].summary == results->chosen_steps;
-    if (!said)
-        gm_screen_paragraph(screen, GM_STYLE_BOLD, "note:", FINDING_INDENT, results->chosen_steps);
+    print_scope(screen, results, shown, results->chosen_steps);
+    const struct gm_device_results *device = gm_focus_device(results);
+    if (device)
+        print_scope(screen, results, shown, results->inputs.at[device->input].trimmed_text);
 }
 
 static void print_row(const struct gm_screen *screen, const char *label, struct gm_text *text)
@@ -95,6 +105,10 @@ static void describe_peak(struct gm_text *text, const struct gm_device_results *
     gm_describe_moment(text, &device->peak_allocated.moment);
     if (device->peak_reserved.bytes != GM_UNKNOWN)
         gm_text_printf(text, ", %s reserved", gm_bytes(device->peak_reserved.bytes).text);
+    if (gm_peaked_earlier(device)) {
+        gm_text_puts(text, "; among the dropped events, ");
+        gm_describe_earlier_peak(text, device);
+    }
 }
 
 static void describe_growth(struct gm_text *text, const struct gm_device_results *device)

@@ -1,5 +1,8 @@
 pkg_check_modules(SQLITE REQUIRED IMPORTED_TARGET sqlite3)
+pkg_check_modules(ZSTD REQUIRED IMPORTED_TARGET libzstd)
 
-add_library(gm_schemas STATIC event.c owner.c reader.c run.c tables.c writer.c)
+add_library(gm_schemas STATIC
+  chunk.c cursor.c database.c event.c event_writer.c header.c live.c owner.c reader.c run.c
+  tables.c trimmer.c writer.c)
 gm_embed(gm_schemas gm_run_sql run.sql)
-target_link_libraries(gm_schemas PUBLIC gm_base PRIVATE PkgConfig::SQLITE)
+target_link_libraries(gm_schemas PUBLIC gm_base PRIVATE PkgConfig::SQLITE PkgConfig::ZSTD)

@@ -1,125 +1,44 @@
 #include "schemas/reader.h"
 
-#include "base/text.h"
+#include "schemas/cursor.h"
+#include "schemas/header.h"
 #include "schemas/tables.h"
 
-#include <fcntl.h>
 #include <inttypes.h>
-#include <sqlite3.h>
 #include <sys/stat.h>
-#include <unistd.h>
+#include <time.h>
 
 enum {
-    HEADER_SIZE = 100,
-    BUSY_TIMEOUT_MS = 30000
+    BUSY_TIMEOUT_MS = 30000,
+    ABANDONED_AFTER_S = 120, /* A recorder writes at least a sample every few seconds. */
+    ALWAYS_COPIED_BYTES = 64 << 20,
 };
-
-static const char magic[] = "SQLite format 3";
 
 struct reader {
     struct gm_event_source source;
     sqlite3 *db;
-    sqlite3_stmt *select_events;
-    const struct gm_run *run;
-    int64_t last_event;
+    struct gm_cursor cursor;
+    struct gm_summary *summary;
+    int64_t counted, last_event;     /* Gaps up to the former are meant, or have been counted. */
+    int64_t version, trimmed_events; /* The file's, when the tables were read. */
 };
-
-bool gm_looks_like_sqlite(const void *head, size_t size)
-{
-    return size && memcmp(head, magic, GM_MIN(size, sizeof(magic))) == 0;
-}
-
-static uint32_t big_endian(const unsigned char *bytes)
-{
-    return (uint32_t)bytes[0] << 24 | (uint32_t)bytes[1] << 16 | (uint32_t)bytes[2] << 8 | bytes[3];
-}
-
-static bool has_journal(const char *path)
-{
-    GM_AUTO(gm_free) char *journal = gm_format("%s-journal", path);
-    return access(journal, F_OK) == 0;
-}
-
-/* SQLite would call all of these "malformed", or not notice until late. */
-static struct gm_error *check_header(const char *path)
-{
-    unsigned char header[HEADER_SIZE];
-    struct stat status;
-    int file = open(path, O_RDONLY | O_CLOEXEC);
-    if (file < 0)
-        return gm_error_errno("cannot be opened");
-    ssize_t size = read(file, header, sizeof(header));
-    bool committing = has_journal(path);
-    struct gm_error *error =
-        size < 0 || fstat(file, &status) != 0 ? gm_error_errno("cannot be read") : NULL;
-    close(file);
-    GM_TRY(error);
-    if (!size)
-        return gm_error_new("the file is empty");
-    if (!gm_looks_like_sqlite(header, (size_t)size))
-        return gm_error_new("not a gpumem recording");
-    if (size < HEADER_SIZE)
-        return gm_error_new("the file is truncated: it has only %zd bytes; copy it again", size);
-    if (big_endian(header + 68) != GM_APPLICATION_ID)
-        return gm_error_new("an SQLite database, but not a gpumem recording");
-    uint32_t version = big_endian(header + 60);
-    if (version > GM_FORMAT_VERSION)
-        return gm_error_new("written in format version %" PRIu32 ", and this gpumem reads up to "
-                            "version %d; install a newer gpumem",
-                            version, GM_FORMAT_VERSION);
-    int64_t page_size = header[16] << 8 | header[17] << 16;
-    int64_t whole = page_size * big_endian(header + 28);
-    if (status.st_size < whole && !committing)
-        return gm_error_new("the file is truncated: it has %" PRId64 " of its %" PRId64
-                            " bytes; copy it again",
-                            (int64_t)status.st_size, whole);
-    return NULL;
-}
-
-static struct gm_error *db_error(sqlite3 *db)
-{
-    switch (sqlite3_errcode(db) & 0xff) {
-    case SQLITE_BUSY:
-        return gm_error_new("another program keeps the file locked");
-    case SQLITE_READONLY:
-        return gm_error_new("the recorder was killed while writing, and the repair needs write "
-                            "access; copy the file and its -journal to a folder of your own");
-    default:
-        return gm_error_new("the file is damaged: %s", sqlite3_errmsg(db));
-    }
-}
-
-static void release_statement(sqlite3_stmt **statement)
-{
-    sqlite3_finalize(*statement);
-}
-
-static struct gm_error *prepare(sqlite3 *db, const char *sql, sqlite3_stmt **statement)
-{
-    return sqlite3_prepare_v2(db, sql, -1, statement, NULL) == SQLITE_OK ? NULL : db_error(db);
-}
-
-static struct gm_error *execute(sqlite3 *db, const char *sql)
-{
-    return sqlite3_exec(db, sql, NULL, NULL, NULL) == SQLITE_OK ? NULL : db_error(db);
-}
 
 static struct gm_error *read_strings(sqlite3 *db, struct gm_run *run)
 {
-    GM_AUTO(release_statement) sqlite3_stmt *select = NULL;
-    GM_TRY(prepare(db, "SELECT id, text FROM _strings ORDER BY id", &select));
+    GM_AUTO(gm_statement_release) sqlite3_stmt *select = NULL;
+    GM_TRY(gm_db_prepare(db, &select, "SELECT id, text FROM _strings NOT INDEXED ORDER BY id"));
     int status;
     while ((status = sqlite3_step(select)) == SQLITE_ROW) {
         int64_t id = sqlite3_column_int64(select, 0);
         const char *text = (const char *)sqlite3_column_text(select, 1);
         gm_vec_extend(&run->strings.items, 1);
         if (!text || id != (int64_t)run->strings.items.count)
-            return gm_error_new("the file is damaged: string %" PRId64 " is out of place", id);
+            return gm_damaged("string %" PRId64 " is out of place", id);
         /* In a redacted file, strings may be empty or equal. */
         if (id != gm_run_string(run, text))
             gm_vec_push(&run->strings.items, gm_strdup(text));
     }
-    return status == SQLITE_DONE ? NULL : db_error(db);
+    return status == SQLITE_DONE ? NULL : gm_db_error(db);
 }
 
 static bool in_range(const struct gm_run *run, const struct gm_column *column, int64_t value)
@@ -131,6 +50,10 @@ static bool in_range(const struct gm_run *run, const struct gm_column *column, i
         return value >= GM_UNKNOWN && value <= GM_MAX_SIZE;
     case GM_COLUMN_TIME:
         return value >= GM_UNKNOWN && value <= GM_MAX_TIME;
+    case GM_COLUMN_COUNT:
+        return value >= 0 && value <= GM_MAX_SIZE;
+    case GM_COLUMN_EVENT:
+        return value >= 0 && value <= run->event_count;
     case GM_COLUMN_SMALL:
         return value >= 0 && value < (column->bound ? column->bound : INT64_C(1) << 32);
     case GM_COLUMN_STRING:
@@ -144,13 +67,17 @@ static bool in_range(const struct gm_run *run, const struct gm_column *column, i
 static struct gm_error *read_row(sqlite3_stmt *select, const struct gm_table *table,
                                  const struct gm_run *run, char *row)
 {
+    long long id = sqlite3_column_int64(select, 0);
     for (size_t i = 0; i < table->column_count; i++) {
         const struct gm_column *column = &table->columns[i];
-        bool null = sqlite3_column_type(select, (int)i + 1) == SQLITE_NULL;
-        int64_t value = null ? GM_UNKNOWN : sqlite3_column_int64(select, (int)i + 1);
+        int type = sqlite3_column_type(select, (int)i + 1);
+        if (type != SQLITE_INTEGER && type != SQLITE_NULL)
+            return gm_damaged("the %s in row %lld of %s is not a whole number", column->name, id,
+                              table->name);
+        int64_t value = type == SQLITE_NULL ? GM_UNKNOWN : sqlite3_column_int64(select, (int)i + 1);
         if (!in_range(run, column, value))
-            return gm_error_new("the file is damaged: row %lld of %s has %s %" PRId64,
-                                sqlite3_column_int64(select, 0), table->name, column->name, value);
+            return gm_damaged("row %lld of %s has %s %" PRId64, id, table->name, column->name,
+                              value);
         if (gm_column_is_wide(column))
             memcpy(row + column->offset, &value, sizeof(value));
         else
@@ -162,87 +89,107 @@ static struct gm_error *read_row(sqlite3_stmt *select, const struct gm_table *ta
 static struct gm_error *select_rows(sqlite3 *db, const struct gm_table *table,
                                     sqlite3_stmt **select)
 {
-    GM_AUTO(gm_free) char *sql = gm_format("SELECT * FROM %s ORDER BY id", table->name);
-    return prepare(db, sql, select);
+    return gm_db_prepare(db, select, "SELECT * FROM %s NOT INDEXED ORDER BY id", table->name);
 }
 
 static struct gm_error *read_table(sqlite3 *db, const struct gm_table *table, struct gm_run *run)
 {
-    GM_AUTO(release_statement) sqlite3_stmt *select = NULL;
+    GM_AUTO(gm_statement_release) sqlite3_stmt *select = NULL;
     GM_TRY(select_rows(db, table, &select));
     struct gm_rows *rows = gm_table_rows(table, run);
     int status;
-    while ((status = sqlite3_step(select)) == SQLITE_ROW) {
-        if (table->indexed && sqlite3_column_int64(select, 0) != (int64_t)rows->count)
-            return gm_error_new("the file is damaged: %s lacks row %zu", table->name, rows->count);
+    for (int64_t previous = 0, id; (status = sqlite3_step(select)) == SQLITE_ROW; previous = id) {
+        id = sqlite3_column_int64(select, 0);
+        if (table->indexed && id != (int64_t)rows->count)
+            return gm_damaged("%s lacks row %zu", table->name, rows->count);
+        /* Damaged pages can lead to the same rows again and again. */
+        if (id <= previous)
+            return gm_damaged("the rows of %s are out of order", table->name);
         rows->at = gm_vec_grow(rows->at, &rows->capacity, rows->count + 1, table->row_size);
         GM_TRY(read_row(select, table, run, rows->at + rows->count * table->row_size));
         rows->count++;
     }
-    return status == SQLITE_DONE ? NULL : db_error(db);
+    return status == SQLITE_DONE ? NULL : gm_db_error(db);
 }
 
 static struct gm_error *read_summary(sqlite3 *db, struct gm_run *run)
 {
-    GM_AUTO(release_statement) sqlite3_stmt *select = NULL;
+    GM_AUTO(gm_statement_release) sqlite3_stmt *select = NULL;
     GM_TRY(select_rows(db, &gm_summary_table, &select));
     int status = sqlite3_step(select);
     if (status == SQLITE_DONE)
-        return gm_error_new("the file is damaged: its summary is missing");
+        return gm_damaged("its summary is missing");
     if (status != SQLITE_ROW)
-        return db_error(db);
+        return gm_db_error(db);
     return read_row(select, &gm_summary_table, run, (char *)&run->summary);
 }
 
-/* A view in a table's place could compute rows for ever. */
-static struct gm_error *check_tables(sqlite3 *db)
+static struct gm_error *read_span(struct reader *reader, int64_t *most)
 {
-    GM_AUTO(release_statement) sqlite3_stmt *select = NULL;
-    GM_TRY(prepare(db,
-                   "SELECT name FROM sqlite_master WHERE type = 'view' AND name GLOB '_*' "
-                   "AND name != '_origin_names'",
-                   &select));
-    int status = sqlite3_step(select);
-    if (status == SQLITE_ROW)
-        return gm_error_new("the file is damaged: %s is not a table",
-                            sqlite3_column_text(select, 0));
-    return status == SQLITE_DONE ? NULL : db_error(db);
-}
-
-static struct gm_error *find_last_event(struct reader *reader)
-{
-    GM_AUTO(release_statement) sqlite3_stmt *select = NULL;
-    GM_TRY(prepare(reader->db, "SELECT max(id) FROM _events", &select));
-    if (sqlite3_step(select) != SQLITE_ROW)
-        return db_error(reader->db);
-    reader->last_event = sqlite3_column_int64(select, 0);
+    int64_t stored;
+    GM_TRY(gm_db_number(reader->db, &reader->counted, "SELECT after FROM _span"));
+    GM_TRY(gm_db_number(reader->db, &reader->last_event, "SELECT last FROM _span"));
+    GM_TRY(gm_db_number(reader->db, most, "SELECT most FROM _span"));
+    GM_TRY(gm_db_number(reader->db, &stored,
+                        "SELECT max(coalesce((SELECT max(id) FROM _events), 0), "
+                        "           coalesce((SELECT max(id) FROM _chunks), 0))"));
+    if (reader->counted < 0 || reader->last_event < reader->counted || *most < reader->last_event ||
+        *most > GM_MAX_SIZE || stored > GM_MAX_SIZE)
+        return gm_damaged("its count of events is wrong");
+    reader->last_event = GM_MAX(reader->last_event, stored);
+    *most = GM_MAX(*most, stored);
     return NULL;
 }
 
-static struct gm_error *read_event(const struct reader *reader, struct gm_event *event)
+static struct gm_error *check_steps(const struct gm_run *run)
 {
-    /* One lookup a column, where the sqlite3_column functions would take the lock for each. */
-    sqlite3_value *values[6];
-    for (int i = 0; i < (int)GM_COUNT(values); i++)
-        values[i] = sqlite3_column_value(reader->select_events, i);
-    int64_t id = sqlite3_value_int64(values[0]), time = sqlite3_value_int64(values[1]);
-    int64_t origin = sqlite3_value_int64(values[2]), size = sqlite3_value_int64(values[4]);
-    bool known = sqlite3_value_type(values[5]) != SQLITE_NULL;
-    int64_t slack = sqlite3_value_int64(values[5]);
-    if (origin < 1 || (uint64_t)origin >= reader->run->origins.count)
-        return gm_error_new("the file is damaged: event %" PRId64 " has no origin", id);
-    if (size < 0 || size > GM_MAX_SIZE || slack < 0 || slack > size)
-        return gm_error_new("the file is damaged: event %" PRId64 " has an absurd size", id);
-    if (time < -GM_MAX_TIME || time > GM_MAX_TIME)
-        return gm_error_new("the file is damaged: event %" PRId64 " has an absurd time", id);
-    *event = (struct gm_event){
-        .id = id,
-        .time_us = reader->run->summary.start_us + time,
-        .address = (uint64_t)sqlite3_value_int64(values[3]),
-        .size = size,
-        .requested = known ? size - slack : GM_UNKNOWN,
-        .origin = (uint32_t)origin,
-    };
+    GM_AUTO(gm_free) size_t *latest = gm_alloc(run->processes.count, sizeof(*latest));
+    for (size_t i = 0; i < run->steps.count; i++) {
+        const struct gm_step *step = &run->steps.at[i];
+        size_t seen = latest[step->process];
+        const struct gm_step *before = seen ? &run->steps.at[seen - 1] : NULL;
+        if (before && (step->number != before->number + 1 || step->last_event < before->last_event))
+            return gm_damaged("step %" PRId64 " is out of order", step->number);
+        latest[step->process] = i + 1;
+    }
+    return NULL;
+}
+
+static struct gm_error *read_tables(struct reader *reader, struct gm_run *run)
+{
+    GM_TRY(gm_db_number(reader->db, &reader->version, "PRAGMA data_version"));
+    GM_TRY(read_span(reader, &run->event_count));
+    GM_TRY(read_strings(reader->db, run));
+    GM_TRY(read_summary(reader->db, run));
+    for (size_t i = 0; i < GM_TABLE_COUNT; i++)
+        GM_TRY(read_table(reader->db, &gm_tables[i], run));
+    run->event_count = reader->last_event;
+    reader->trimmed_events = run->summary.trimmed_events;
+    return check_steps(run);
+}
+
+static void count_missing(struct reader *reader, int64_t after, const struct gm_event *events,
+                          size_t count)
+{
+    int64_t last = count ? events[count - 1].id : reader->last_event;
+    if (after > reader->counted || last <= reader->counted)
+        return;
+    size_t seen = 0;
+    while (seen < count && events[seen].id <= reader->counted)
+        seen++;
+    reader->summary->missing_events += last - reader->counted - (int64_t)(count - seen);
+    reader->counted = last;
+}
+
+static struct gm_error *read_batch(struct reader *reader, int64_t after, struct gm_event *events,
+                                   size_t capacity, size_t *count)
+{
+    int64_t trimmed;
+    GM_TRY(gm_db_number(reader->db, &trimmed, "SELECT trimmed_events FROM _summary"));
+    if (trimmed != reader->trimmed_events)
+        return gm_error_new("its oldest events were dropped");
+    GM_TRY(gm_cursor_read(&reader->cursor, after, reader->last_event, events, capacity, count));
+    count_missing(reader, after, events, *count);
     return NULL;
 }
 
@@ -251,62 +198,84 @@ static struct gm_error *read_events(struct gm_event_source *source, int64_t afte
                                     struct gm_event *events, size_t capacity, size_t *count)
 {
     struct reader *reader = (struct reader *)source;
-    sqlite3_bind_int64(reader->select_events, 1, after);
-    sqlite3_bind_int64(reader->select_events, 2, reader->last_event);
-    struct gm_error *error = NULL;
-    for (*count = 0; *count < capacity && !error; ++*count) {
-        int status = sqlite3_step(reader->select_events);
-        if (status == SQLITE_DONE)
-            break;
-        error = status == SQLITE_ROW ? read_event(reader, &events[*count]) : db_error(reader->db);
-        if (!error && events[*count].id <= after)
-            error = gm_error_new("the file is damaged: its events are out of order");
-        after = events[*count].id;
+    GM_TRY(gm_db_execute(reader->db, "BEGIN"));
+    int64_t version;
+    struct gm_error *error = gm_db_number(reader->db, &version, "PRAGMA data_version");
+    if (!error && (error = read_batch(reader, after, events, capacity, count)) &&
+        version != reader->version) {
+        gm_error_destroy(error);
+        error = gm_error_new("the recorder dropped or changed events while they were being read; "
+                             "try again, with room for a copy of the file in TMPDIR");
     }
-    sqlite3_reset(reader->select_events);
+    gm_error_destroy(gm_db_execute(reader->db, "ROLLBACK"));
     return error;
 }
 
 static void destroy_reader(struct gm_event_source *source)
 {
     struct reader *reader = (struct reader *)source;
-    sqlite3_finalize(reader->select_events);
-    sqlite3_close(reader->db);
+    gm_cursor_deinit(&reader->cursor);
+    gm_db_release(&reader->db);
     free(reader);
 }
 
-static struct gm_error *read_tables(struct reader *reader, struct gm_run *run)
+static struct gm_error *start_reading(sqlite3 *db)
 {
-    GM_TRY(execute(reader->db, "BEGIN"));
-    GM_TRY(check_tables(reader->db));
-    GM_TRY(read_strings(reader->db, run));
-    GM_TRY(read_summary(reader->db, run));
-    for (size_t i = 0; i < GM_TABLE_COUNT; i++)
-        GM_TRY(read_table(reader->db, &gm_tables[i], run));
-    GM_TRY(find_last_event(reader));
-    return execute(reader->db, "COMMIT");
+    sqlite3_busy_timeout(db, BUSY_TIMEOUT_MS);
+    sqlite3_db_config(db, SQLITE_DBCONFIG_ENABLE_VIEW, 0, NULL);
+    GM_TRY(gm_db_execute(db, "PRAGMA cell_size_check = ON; BEGIN"));
+    return gm_check_tables(db);
+}
+
+/* Whether a recorder may drop events before the last pass over them. */
+static struct gm_error *wants_copy(sqlite3 *db, const char *path, bool *wanted)
+{
+    struct stat status;
+    int64_t at_risk = 0;
+    if (stat(path, &status) == 0 && status.st_mtime > time(NULL) - ABANDONED_AFTER_S)
+        GM_TRY(gm_db_number(db, &at_risk,
+                            "SELECT NOT finished AND (trimmed_events OR %d OR max_size < %" PRId64
+                            ") FROM _summary",
+                            status.st_size <= ALWAYS_COPIED_BYTES, 2 * (int64_t)status.st_size));
+    *wanted = at_risk > 0;
+    return NULL;
+}
+
+/* Goes on with a nameless copy; or, where there is no room for one, with the file itself. */
+static struct gm_error *switch_to_copy(struct reader *reader)
+{
+    GM_AUTO(gm_db_release) sqlite3 *other = NULL;
+    if (sqlite3_open_v2("", &other, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, NULL) != SQLITE_OK)
+        return NULL;
+    sqlite3_backup *backup = sqlite3_backup_init(other, "main", reader->db, "main");
+    bool copied = backup && sqlite3_backup_step(backup, -1) == SQLITE_DONE;
+    if (sqlite3_backup_finish(backup) != SQLITE_OK || !copied)
+        return NULL;
+    gm_db_release(&reader->db);
+    reader->db = other;
+    other = NULL;
+    return start_reading(reader->db);
 }
 
 struct gm_error *gm_run_open(const char *path, struct gm_run **run)
 {
-    GM_TRY(check_header(path));
+    GM_TRY(gm_check_header(path));
     GM_AUTO(gm_run_release) struct gm_run *opened = gm_run_create();
     struct reader *reader = gm_alloc(1, sizeof(*reader));
-    *reader = (struct reader){.source = {read_events, destroy_reader}, .run = opened};
+    *reader = (struct reader){.source = {read_events, destroy_reader}, .summary = &opened->summary};
     opened->source = &reader->source;
 
     /* Only rolling back what a killed collector left half-written needs write access. */
-    int flags = has_journal(path) ? SQLITE_OPEN_READWRITE : SQLITE_OPEN_READONLY;
-    GM_AUTO(gm_free) char *plain = gm_format("%s%s", *path == '/' ? "" : "./", path); /* No URI. */
-    if (sqlite3_open_v2(plain, &reader->db, flags | SQLITE_OPEN_NOMUTEX, NULL) != SQLITE_OK)
-        return db_error(reader->db);
-    sqlite3_busy_timeout(reader->db, BUSY_TIMEOUT_MS);
+    int flags = gm_has_journal(path) ? SQLITE_OPEN_READWRITE : SQLITE_OPEN_READONLY;
+    GM_TRY(gm_db_open(path, flags, &reader->db));
+    GM_TRY(start_reading(reader->db));
+    bool copy;
+    GM_TRY(wants_copy(reader->db, path, &copy));
+    if (copy)
+        GM_TRY(switch_to_copy(reader));
     GM_TRY(read_tables(reader, opened));
-    GM_TRY(prepare(reader->db,
-                   "SELECT id, time, origin, address, size, slack FROM _events "
-                   "WHERE id > ? AND id <= ? ORDER BY id",
-                   &reader->select_events));
-    opened->event_count = reader->last_event;
+    GM_TRY(gm_cursor_init(&reader->cursor, reader->db, opened));
+    GM_TRY(gm_db_execute(reader->db, "COMMIT"));
     *run = opened;
     opened = NULL;
     return NULL;

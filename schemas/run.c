@@ -126,6 +126,15 @@ struct gm_label gm_device_label(int64_t index)
     return label;
 }
 
+char *gm_describe_limit(const struct gm_summary *summary)
+{
+    if (summary->trimmed_for == GM_LIMIT_DISK)
+        return gm_strdup("to leave room on the disk");
+    if (summary->trimmed_for == GM_LIMIT_FILE_SIZE)
+        return gm_strdup("to stay within the limit on file sizes (ulimit -f)");
+    return gm_format("to stay within --max-size %s", gm_bytes(summary->max_size).text);
+}
+
 void gm_run_add_fact(struct gm_run *run, uint32_t process, const char *name, const char *value)
 {
     struct gm_fact fact = {process, gm_run_string(run, name), gm_run_string(run, value)};

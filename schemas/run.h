@@ -77,6 +77,13 @@ enum gm_device_flag {
 
 #define GM_CPU INT64_C(-1)
 
+/** What a device's share of gm_summary.trimmed_events held. All 0 if it had none. */
+struct gm_trimmed {
+    int64_t events, allocations, ooms;
+    int64_t peak_allocated, peak_reserved;
+    int64_t peak_event, peak_step; /* Of the allocated peak; the step is 0 without steps. */
+};
+
 /** One device as one process sees it. */
 struct gm_device {
     int64_t index;       /* The process's own number for the GPU, or GM_CPU. */
@@ -90,6 +97,7 @@ struct gm_device {
     uint32_t uuid;       /* String, as "GPU-..." */
     uint32_t name;       /* String; GM_STANDIN_NAME on the stand-in. */
     uint32_t capability; /* String, as "8.0". */
+    struct gm_trimmed trimmed;
 };
 
 #define GM_STANDIN_NAME "Stand-in GPU"
@@ -176,6 +184,14 @@ enum gm_input_kind {
     GM_INPUT_KIND_COUNT
 };
 
+/** What a file had to be kept small for. */
+enum gm_limit {
+    GM_LIMIT_MAX_SIZE,
+    GM_LIMIT_FILE_SIZE, /* ulimit -f */
+    GM_LIMIT_DISK,
+    GM_LIMIT_COUNT
+};
+
 /** What concerns the run as a whole. */
 struct gm_summary {
     int64_t start_us; /* Stored times count from here. */
@@ -185,6 +201,18 @@ struct gm_summary {
     uint32_t finished; /* Whether the writer closed the file. */
     uint32_t ending;   /* enum gm_ending, of the job. */
     uint32_t command;  /* String: the job's, secrets masked. */
+
+    int64_t max_size; /* That the file was allowed; 0 for any. */
+    /*
+     * The events with ids up to this one, whose time is given too, were dropped to keep the file
+     * small. What they left live is there as initial events, with its old ids, times and stacks. Of
+     * the steps that ended by then, each process keeps its last.
+     */
+    int64_t trimmed_events, trimmed_until_us;
+    int64_t unwritten_events; /* They came after the last, when the file could not be written. */
+    int64_t
+        missing_events;   /* From a damaged file. It is known only once the events were scanned. */
+    uint32_t trimmed_for; /* enum gm_limit */
 };
 
 /** Supplies events that are not held in memory. */
@@ -240,6 +268,9 @@ uint32_t gm_run_add_process(struct gm_run *run);
 uint32_t gm_run_device(struct gm_run *run, uint32_t process, int64_t index);
 /** "gpu:0" or "cpu". */
 struct gm_label gm_device_label(int64_t index);
+
+/** Why events were dropped, as "to stay within --max-size 4.00 GiB". The caller frees it. */
+char *gm_describe_limit(const struct gm_summary *summary);
 
 void gm_run_add_fact(struct gm_run *run, uint32_t process, const char *name, const char *value);
 /** The latest value of a fact, also from the process that this one was forked from; or NULL. */

@@ -4,7 +4,8 @@
 
 CREATE TABLE _summary (
     id INTEGER PRIMARY KEY, start_us INT, end_us INT, status INT, input INT, finished INT,
-    ending INT, command INT);
+    ending INT, command INT, max_size INT, trimmed_events INT, trimmed_until_us INT,
+    unwritten_events INT, missing_events INT, trimmed_for INT);
 CREATE TABLE _strings (id INTEGER PRIMARY KEY, text TEXT);
 CREATE TABLE _frames (
     id INTEGER PRIMARY KEY, file INT, function INT, line INT, kind INT, owner INT, source INT,
@@ -16,13 +17,20 @@ CREATE TABLE _processes (
 CREATE TABLE _devices (
     id INTEGER PRIMARY KEY, gpu INT, total_bytes INT, reported_peak_allocated INT,
     reported_peak_reserved INT, largest_mismatch INT, process INT, flags INT, uuid INT, name INT,
-    capability INT);
+    capability INT, trimmed_events INT, trimmed_allocations INT, trimmed_ooms INT,
+    trimmed_peak_allocated INT, trimmed_peak_reserved INT, trimmed_peak_event INT,
+    trimmed_peak_step INT);
 CREATE TABLE _origins (
     id INTEGER PRIMARY KEY, stream INT, thread INT, kind INT, flags INT, process INT, device INT,
     stack INT, stage INT, phase INT, pool INT, detail INT, module INT, native_stack INT);
 -- time counts from _summary.start_us; slack is size less the requested size.
 CREATE TABLE _events (
     id INTEGER PRIMARY KEY, time INT, origin INT, address INT, size INT, slack INT);
+-- Packed events; id is that of the last.
+CREATE TABLE _chunks (id INTEGER PRIMARY KEY, events INT, data BLOB);
+-- One row, by which a missing event is noticed: the file holds each id in (after, last]. Other
+-- tables refer to no id beyond most.
+CREATE TABLE _span (id INTEGER PRIMARY KEY, after INT, last INT, most INT);
 CREATE TABLE _steps (
     id INTEGER PRIMARY KEY, number INT, start_us INT, end_us INT, last_event INT, process INT,
     source INT);
@@ -51,7 +59,9 @@ SELECT CASE input WHEN 0 THEN 'recording' WHEN 1 THEN 'snapshot' WHEN 2 THEN 'tr
        CASE ending WHEN 1 THEN 'exited' WHEN 2 THEN 'killed' WHEN 3 THEN 'stopped' END AS ending,
        CASE ending WHEN 1 THEN status END AS exit_status,
        CASE ending WHEN 2 THEN status END AS signal,
-       (SELECT coalesce(sum(dropped_events), 0) FROM _processes) AS dropped_events
+       (SELECT coalesce(sum(dropped_events), 0) FROM _processes) + trimmed_events
+           + unwritten_events + missing_events AS dropped_events,
+       trimmed_events, nullif(trimmed_until_us, 0) AS trimmed_until_us, unwritten_events
 FROM _summary;
 
 CREATE VIEW _origin_names AS
@@ -118,7 +128,9 @@ SELECT process AS process_id, coalesce('gpu:' || gpu, 'cpu') AS device,
        (SELECT text FROM _strings WHERE id = uuid) AS uuid,
        (SELECT text FROM _strings WHERE id = name) AS name,
        (SELECT text FROM _strings WHERE id = capability) AS capability, total_bytes,
-       reported_peak_allocated, reported_peak_reserved, largest_mismatch
+       reported_peak_allocated, reported_peak_reserved, largest_mismatch,
+       nullif(trimmed_peak_allocated, 0) AS trimmed_peak_allocated,
+       nullif(trimmed_peak_reserved, 0) AS trimmed_peak_reserved, trimmed_ooms
 FROM _devices;
 
 CREATE VIEW steps AS

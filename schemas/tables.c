@@ -11,10 +11,19 @@
     }
 
 static const struct gm_column summary[] = {
-    COLUMN(gm_summary, start_us, TIME, 0),  COLUMN(gm_summary, end_us, TIME, 0),
-    COLUMN(gm_summary, status, NUMBER, 0),  COLUMN(gm_summary, input, SMALL, GM_INPUT_KIND_COUNT),
-    COLUMN(gm_summary, finished, SMALL, 2), COLUMN(gm_summary, ending, SMALL, GM_ENDING_COUNT),
+    COLUMN(gm_summary, start_us, TIME, 0),
+    COLUMN(gm_summary, end_us, TIME, 0),
+    COLUMN(gm_summary, status, NUMBER, 0),
+    COLUMN(gm_summary, input, SMALL, GM_INPUT_KIND_COUNT),
+    COLUMN(gm_summary, finished, SMALL, 2),
+    COLUMN(gm_summary, ending, SMALL, GM_ENDING_COUNT),
     COLUMN(gm_summary, command, STRING, 0),
+    COLUMN(gm_summary, max_size, COUNT, 0),
+    COLUMN(gm_summary, trimmed_events, EVENT, 0),
+    COLUMN(gm_summary, trimmed_until_us, TIME, 0),
+    COLUMN(gm_summary, unwritten_events, COUNT, 0),
+    COLUMN(gm_summary, missing_events, COUNT, 0),
+    COLUMN(gm_summary, trimmed_for, SMALL, GM_LIMIT_COUNT),
 };
 
 static const struct gm_column frames[] = {
@@ -38,7 +47,7 @@ static const struct gm_column processes[] = {
     COLUMN(gm_process, rank, NUMBER, 0),
     COLUMN(gm_process, start_us, TIME, 0),
     COLUMN(gm_process, end_us, TIME, 0),
-    COLUMN(gm_process, dropped_events, SIZE, 0),
+    COLUMN(gm_process, dropped_events, COUNT, 0),
     COLUMN(gm_process, parent, ROW, GM_TABLE_PROCESSES),
     COLUMN(gm_process, host, STRING, 0),
     COLUMN(gm_process, command, STRING, 0),
@@ -55,6 +64,13 @@ static const struct gm_column devices[] = {
     COLUMN(gm_device, uuid, STRING, 0),
     COLUMN(gm_device, name, STRING, 0),
     COLUMN(gm_device, capability, STRING, 0),
+    COLUMN(gm_device, trimmed.events, COUNT, 0),
+    COLUMN(gm_device, trimmed.allocations, COUNT, 0),
+    COLUMN(gm_device, trimmed.ooms, COUNT, 0),
+    COLUMN(gm_device, trimmed.peak_allocated, COUNT, 0),
+    COLUMN(gm_device, trimmed.peak_reserved, COUNT, 0),
+    COLUMN(gm_device, trimmed.peak_event, EVENT, 0),
+    COLUMN(gm_device, trimmed.peak_step, COUNT, 0),
 };
 
 static const struct gm_column origins[] = {
@@ -74,10 +90,10 @@ static const struct gm_column origins[] = {
 };
 
 static const struct gm_column steps[] = {
-    COLUMN(gm_step, number, SIZE, 0),
+    COLUMN(gm_step, number, COUNT, 0),
     COLUMN(gm_step, start_us, TIME, 0),
     COLUMN(gm_step, end_us, TIME, 0),
-    COLUMN(gm_step, last_event, SIZE, 0),
+    COLUMN(gm_step, last_event, EVENT, 0),
     COLUMN(gm_step, process, ROW, GM_TABLE_PROCESSES),
     COLUMN(gm_step, source, SMALL, GM_STEP_SOURCE_COUNT),
 };
@@ -102,13 +118,13 @@ static const struct gm_column tenants[] = {
 };
 
 static const struct gm_column ooms[] = {
-    COLUMN(gm_oom, event, SIZE, 0),          COLUMN(gm_oom, total_bytes, SIZE, 0),
+    COLUMN(gm_oom, event, EVENT, 0),         COLUMN(gm_oom, total_bytes, SIZE, 0),
     COLUMN(gm_oom, free_bytes, SIZE, 0),     COLUMN(gm_oom, allocated_bytes, SIZE, 0),
     COLUMN(gm_oom, reserved_bytes, SIZE, 0), COLUMN(gm_oom, process_bytes, SIZE, 0),
 };
 
 static const struct gm_column oom_blocks[] = {
-    COLUMN(gm_oom_block, event, SIZE, 0),
+    COLUMN(gm_oom_block, event, EVENT, 0),
     COLUMN(gm_oom_block, segment_address, NUMBER, 0),
     COLUMN(gm_oom_block, segment_size, SIZE, 0),
     COLUMN(gm_oom_block, stream, NUMBER, 0),
@@ -128,11 +144,11 @@ static const struct gm_column holders[] = {
 };
 
 static const struct gm_column holdings[] = {
-    COLUMN(gm_holding, event, SIZE, 0),
+    COLUMN(gm_holding, event, EVENT, 0),
     COLUMN(gm_holding, bytes, SIZE, 0),
     COLUMN(gm_holding, blocks, SIZE, 0),
-    COLUMN(gm_holding, first_event, SIZE, 0),
-    COLUMN(gm_holding, last_event, SIZE, 0),
+    COLUMN(gm_holding, first_event, EVENT, 0),
+    COLUMN(gm_holding, last_event, EVENT, 0),
     COLUMN(gm_holding, items, SIZE, 0),
     COLUMN(gm_holding, view_elements, SIZE, 0),
     COLUMN(gm_holding, reason, SMALL, GM_SCAN_REASON_COUNT),
@@ -143,7 +159,7 @@ static const struct gm_column holdings[] = {
 };
 
 static const struct gm_column block_roles[] = {
-    COLUMN(gm_block_role, event, SIZE, 0),
+    COLUMN(gm_block_role, event, EVENT, 0),
     COLUMN(gm_block_role, role, SMALL, GM_ROLE_COUNT),
     COLUMN(gm_block_role, module, STRING, 0),
 };

@@ -7,6 +7,7 @@
 enum {
     GM_APPLICATION_ID = 0x47504d4d, /* "GPMM" */
     GM_FORMAT_VERSION = 1,
+    GM_PAGE_BYTES = 4096,
 };
 
 /** In the order of reading: a table refers only to itself and to those before it. */
@@ -33,6 +34,8 @@ enum gm_column_type {
     GM_COLUMN_NUMBER, /* int64_t; GM_UNKNOWN is NULL. */
     GM_COLUMN_SIZE,   /* The same, at most GM_MAX_SIZE. */
     GM_COLUMN_TIME,   /* The same, at most GM_MAX_TIME. */
+    GM_COLUMN_COUNT,  /* int64_t, known, and at most GM_MAX_SIZE. */
+    GM_COLUMN_EVENT,  /* int64_t: an event's id, or 0. */
     GM_COLUMN_SMALL,  /* uint32_t, below `bound` if that is set. */
     GM_COLUMN_STRING, /* uint32_t */
     GM_COLUMN_ROW,    /* uint32_t: an earlier row of the table `bound`. */

@@ -1,16 +1,15 @@
 #include "schemas/writer.h"
 
 #include "base/text.h"
+#include "schemas/event_writer.h"
 #include "schemas/tables.h"
 
-#include <sqlite3.h>
+#include <inttypes.h>
 #include <stdio.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 enum {
-    EVENT_COLUMNS = 6,
-    EVENTS_PER_INSERT = 64,
     SAVE_COMMIT_EVENTS = 1 << 18
 };
 
@@ -24,69 +23,26 @@ struct gm_writer {
     sqlite3 *db;
     const struct gm_run *run;
     struct table_writer tables[GM_TABLE_COUNT], summary, strings;
-    sqlite3_stmt *insert_event, *insert_events;
+    struct gm_event_writer events;
+    int64_t span[3]; /* As written. */
     size_t uncommitted_events;
 };
 
-static struct gm_error *db_error(struct gm_writer *writer)
+static struct gm_error *prepare_table(sqlite3 *db, const struct gm_table *table,
+                                      struct table_writer *state)
 {
-    int code = sqlite3_errcode(writer->db) & 0xff, cause = sqlite3_system_errno(writer->db);
-    if (cause && (code == SQLITE_IOERR || code == SQLITE_CANTOPEN))
-        return gm_error_new("%s", strerror(cause));
-    return gm_error_new("%s",
-                        code == SQLITE_FULL ? "the disk is full" : sqlite3_errmsg(writer->db));
-}
-
-static struct gm_error *execute(struct gm_writer *writer, const char *sql)
-{
-    return sqlite3_exec(writer->db, sql, NULL, NULL, NULL) == SQLITE_OK ? NULL : db_error(writer);
-}
-
-static struct gm_error *begin(struct gm_writer *writer)
-{
-    return sqlite3_get_autocommit(writer->db) ? execute(writer, "BEGIN IMMEDIATE") : NULL;
-}
-
-static struct gm_error *run_statement(struct gm_writer *writer, sqlite3_stmt *statement)
-{
-    struct gm_error *error = begin(writer);
-    if (!error && sqlite3_step(statement) != SQLITE_DONE)
-        error = db_error(writer);
-    sqlite3_reset(statement);
-    return error;
-}
-
-static struct gm_error *prepare_insert(struct gm_writer *writer, const char *verb,
-                                       const char *table, size_t columns, size_t rows,
-                                       sqlite3_stmt **statement)
-{
-    GM_AUTO(gm_text_deinit) struct gm_text sql = {0};
-    gm_text_printf(&sql, "%s INTO %s VALUES ", verb, table);
-    for (size_t row = 0; row < rows; row++) {
-        gm_text_puts(&sql, row ? ",(?" : "(?");
-        for (size_t column = 1; column < columns; column++)
-            gm_text_puts(&sql, ",?");
-        gm_text_puts(&sql, ")");
-    }
-    int status = sqlite3_prepare_v2(writer->db, sql.at, -1, statement, NULL);
-    return status == SQLITE_OK ? NULL : db_error(writer);
+    state->written = table->indexed;
+    return gm_db_prepare_insert(db, "REPLACE", table->name, table->column_count + 1, 1,
+                                &state->insert);
 }
 
 static struct gm_error *prepare_all(struct gm_writer *writer)
 {
-    for (size_t i = 0; i < GM_TABLE_COUNT; i++) {
-        GM_TRY(prepare_insert(writer, "REPLACE", gm_tables[i].name, gm_tables[i].column_count + 1,
-                              1, &writer->tables[i].insert));
-        writer->tables[i].written = gm_tables[i].indexed;
-    }
+    for (size_t i = 0; i < GM_TABLE_COUNT; i++)
+        GM_TRY(prepare_table(writer->db, &gm_tables[i], &writer->tables[i]));
+    GM_TRY(prepare_table(writer->db, &gm_summary_table, &writer->summary));
     writer->strings.written = 1;
-    GM_TRY(prepare_insert(writer, "REPLACE", gm_summary_table.name,
-                          gm_summary_table.column_count + 1, 1, &writer->summary.insert));
-    GM_TRY(prepare_insert(writer, "INSERT", "_strings", 2, 1, &writer->strings.insert));
-    /* OR FAIL spares SQLite a statement journal for each batch. */
-    GM_TRY(prepare_insert(writer, "INSERT OR FAIL", "_events", EVENT_COLUMNS, EVENTS_PER_INSERT,
-                          &writer->insert_events));
-    return prepare_insert(writer, "INSERT", "_events", EVENT_COLUMNS, 1, &writer->insert_event);
+    return gm_db_prepare_insert(writer->db, "INSERT", "_strings", 2, 1, &writer->strings.insert);
 }
 
 /*
@@ -94,29 +50,28 @@ static struct gm_error *prepare_all(struct gm_writer *writer)
  * is whole, and the cache holds what a reader keeps us from writing. Nothing is synced to the
  * disk: that guards against a power cut only, and would stall the collector on a busy disk.
  */
-static struct gm_error *start_file(struct gm_writer *writer, const char *path)
+static struct gm_error *start_file(struct gm_writer *writer, const char *path, size_t chunk_events)
 {
-    GM_AUTO(gm_free) char *plain = gm_format("%s%s", *path == '/' ? "" : "./", path); /* No URI. */
-    int flags = SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE | SQLITE_OPEN_NOMUTEX;
-    if (sqlite3_open_v2(plain, &writer->db, flags, NULL) != SQLITE_OK)
-        return db_error(writer);
-    GM_AUTO(gm_free)
-    char *setup = gm_format("PRAGMA synchronous = OFF; PRAGMA cache_spill = OFF; BEGIN IMMEDIATE;"
-                            "PRAGMA application_id = %d; PRAGMA user_version = %d;",
-                            GM_APPLICATION_ID, GM_FORMAT_VERSION);
-    GM_TRY(execute(writer, setup));
-    GM_TRY(execute(writer, gm_run_sql));
+    GM_TRY(gm_db_open(path, SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE, &writer->db));
+    GM_TRY(gm_db_execute(writer->db,
+                         "PRAGMA synchronous = OFF; PRAGMA cache_spill = OFF;"
+                         "PRAGMA secure_delete = OFF; PRAGMA temp_store = MEMORY;"
+                         "PRAGMA page_size = %d; PRAGMA auto_vacuum = INCREMENTAL; BEGIN IMMEDIATE;"
+                         "PRAGMA application_id = %d; PRAGMA user_version = %d;"
+                         "%s; INSERT INTO _span VALUES (0, 0, 0, 0)",
+                         GM_PAGE_BYTES, GM_APPLICATION_ID, GM_FORMAT_VERSION, gm_run_sql));
+    GM_TRY(gm_event_writer_init(&writer->events, writer->db, writer->run, chunk_events));
     GM_TRY(prepare_all(writer));
     bool done;
     return gm_writer_commit(writer, 1000, &done);
 }
 
-struct gm_error *gm_writer_create(const char *path, const struct gm_run *run,
+struct gm_error *gm_writer_create(const char *path, const struct gm_run *run, size_t chunk_events,
                                   struct gm_writer **writer)
 {
     struct gm_writer *created = gm_alloc(1, sizeof(*created));
     created->run = run;
-    struct gm_error *error = start_file(created, path);
+    struct gm_error *error = start_file(created, path, chunk_events);
     if (error)
         gm_writer_destroy(created);
     else
@@ -128,80 +83,68 @@ void gm_writer_destroy(struct gm_writer *writer)
 {
     if (!writer)
         return;
-    for (sqlite3_stmt *statement; writer->db && (statement = sqlite3_next_stmt(writer->db, NULL));)
-        sqlite3_finalize(statement);
-    sqlite3_close(writer->db);
+    gm_event_writer_deinit(&writer->events);
+    gm_db_release(&writer->db);
     for (size_t i = 0; i < GM_TABLE_COUNT; i++)
         gm_text_deinit(&writer->tables[i].copy);
     gm_text_deinit(&writer->summary.copy);
     free(writer);
 }
 
-static void bind_number(sqlite3_stmt *statement, int position, int64_t value)
+struct gm_event_writer *gm_writer_events(struct gm_writer *writer)
 {
-    if (value == GM_UNKNOWN)
-        sqlite3_bind_null(statement, position);
-    else
-        sqlite3_bind_int64(statement, position, value);
+    return &writer->events;
 }
 
 struct gm_error *gm_writer_add_events(struct gm_writer *writer, const struct gm_event *events,
                                       size_t count)
 {
     writer->uncommitted_events += count;
-    while (count) {
-        size_t rows = count >= EVENTS_PER_INSERT ? EVENTS_PER_INSERT : 1;
-        sqlite3_stmt *insert = rows == 1 ? writer->insert_event : writer->insert_events;
-        for (int at = 1; rows; rows--, count--, events++) {
-            sqlite3_bind_int64(insert, at++, events->id);
-            sqlite3_bind_int64(insert, at++, events->time_us - writer->run->summary.start_us);
-            sqlite3_bind_int64(insert, at++, events->origin);
-            sqlite3_bind_int64(insert, at++, (int64_t)events->address);
-            sqlite3_bind_int64(insert, at++, events->size);
-            bind_number(insert, at++,
-                        events->requested < 0 ? GM_UNKNOWN : events->size - events->requested);
-        }
-        GM_TRY(run_statement(writer, insert));
-    }
-    return NULL;
-}
-
-/* Runs a statement on rows that may not have been written yet. Consumes `sql`. */
-static struct gm_error *amend(struct gm_writer *writer, char *sql)
-{
-    GM_AUTO(gm_free) char *owned = sql;
-    GM_TRY(gm_writer_sync(writer));
-    GM_TRY(begin(writer));
-    return execute(writer, owned);
+    return gm_event_writer_add(&writer->events, events, count);
 }
 
 struct gm_error *gm_writer_change_origin(struct gm_writer *writer, int64_t event, uint32_t origin)
 {
-    return amend(writer, gm_format("UPDATE _events SET origin = %u WHERE id = %lld", origin,
-                                   (long long)event));
+    return gm_event_writer_change_origin(&writer->events, (struct gm_origin_change){event, origin});
+}
+
+/* Before a statement on rows that may not have been written yet. */
+static struct gm_error *catch_up(struct gm_writer *writer)
+{
+    GM_TRY(gm_writer_sync(writer));
+    return gm_db_begin(writer->db);
 }
 
 struct gm_error *gm_writer_change_source(struct gm_writer *writer, uint32_t frame, uint32_t source)
 {
-    return amend(writer, gm_format("UPDATE _frames SET source = %u WHERE id = %u", source, frame));
+    GM_TRY(catch_up(writer));
+    return gm_db_execute(writer->db, "UPDATE _frames SET source = %u WHERE id = %u", source, frame);
 }
 
 struct gm_error *gm_writer_remove_steps(struct gm_writer *writer, uint32_t process)
 {
-    return amend(writer, gm_format("DELETE FROM _steps WHERE process = %u", process));
+    GM_TRY(catch_up(writer));
+    return gm_db_execute(writer->db, "DELETE FROM _steps WHERE process = %u", process);
 }
 
-static struct gm_error *write_row(struct gm_writer *writer, const struct gm_table *table,
-                                  sqlite3_stmt *insert, int64_t id, const char *row)
+struct gm_error *gm_writer_pack(struct gm_writer *writer)
 {
-    bind_number(insert, 1, id);
+    GM_TRY(gm_event_writer_pack(&writer->events));
+    GM_TRY(catch_up(writer));
+    return gm_db_execute(writer->db, "PRAGMA incremental_vacuum");
+}
+
+static struct gm_error *write_row(const struct gm_table *table, sqlite3_stmt *insert, int64_t id,
+                                  const char *row)
+{
+    gm_db_bind(insert, 1, id);
     for (size_t i = 0; i < table->column_count; i++) {
         const struct gm_column *column = &table->columns[i];
         const void *field = row + column->offset;
-        bind_number(insert, (int)i + 2,
-                    gm_column_is_wide(column) ? *(const int64_t *)field : *(const uint32_t *)field);
+        gm_db_bind(insert, (int)i + 2,
+                   gm_column_is_wide(column) ? *(const int64_t *)field : *(const uint32_t *)field);
     }
-    return run_statement(writer, insert);
+    return gm_db_write(insert);
 }
 
 static struct gm_error *write_new_rows(struct gm_writer *writer, const struct gm_table *table,
@@ -209,21 +152,20 @@ static struct gm_error *write_new_rows(struct gm_writer *writer, const struct gm
 {
     const struct gm_rows *rows = gm_table_rows(table, writer->run);
     for (; state->written < rows->count; state->written++)
-        GM_TRY(write_row(writer, table, state->insert,
+        GM_TRY(write_row(table, state->insert,
                          table->indexed ? (int64_t)state->written : GM_UNKNOWN,
                          rows->at + state->written * table->row_size));
     return NULL;
 }
 
-static struct gm_error *write_changed_rows(struct gm_writer *writer, const struct gm_table *table,
-                                           struct table_writer *state, const char *rows,
-                                           size_t count)
+static struct gm_error *write_changed_rows(const struct gm_table *table, struct table_writer *state,
+                                           const char *rows, size_t count)
 {
     size_t size = table->row_size;
     for (size_t id = table->indexed; id < count; id++)
         if (id * size >= state->copy.count ||
             memcmp(state->copy.at + id * size, rows + id * size, size) != 0)
-            GM_TRY(write_row(writer, table, state->insert, (int64_t)id, rows + id * size));
+            GM_TRY(write_row(table, state->insert, (int64_t)id, rows + id * size));
     state->copy.count = 0;
     gm_text_append(&state->copy, rows, count * size);
     return NULL;
@@ -236,31 +178,52 @@ static struct gm_error *write_strings(struct gm_writer *writer)
         sqlite3_bind_int64(state->insert, 1, (int64_t)state->written);
         sqlite3_bind_text(state->insert, 2, gm_run_text(writer->run, (uint32_t)state->written), -1,
                           SQLITE_STATIC);
-        GM_TRY(run_statement(writer, state->insert));
+        GM_TRY(gm_db_write(state->insert));
     }
     return NULL;
 }
 
+static struct gm_error *write_span(struct gm_writer *writer)
+{
+    int64_t trimmed = writer->run->summary.trimmed_events;
+    int64_t last = GM_MAX(writer->events.last_event, trimmed);
+    int64_t span[] = {GM_MAX(writer->events.gapless_after, trimmed), last,
+                      GM_MAX(writer->run->event_count, last)};
+    if (memcmp(span, writer->span, sizeof(span)) == 0)
+        return NULL;
+    memcpy(writer->span, span, sizeof(span));
+    GM_TRY(gm_db_begin(writer->db));
+    return gm_db_execute(
+        writer->db, "UPDATE _span SET after = %" PRId64 ", last = %" PRId64 ", most = %" PRId64,
+        span[0], span[1], span[2]);
+}
+
 struct gm_error *gm_writer_sync(struct gm_writer *writer)
 {
+    GM_TRY(gm_event_writer_flush(&writer->events));
+    GM_TRY(write_span(writer));
     GM_TRY(write_strings(writer));
     for (size_t i = 0; i < GM_TABLE_COUNT; i++) {
         const struct gm_table *table = &gm_tables[i];
         const struct gm_rows *rows = gm_table_rows(table, writer->run);
         if (i == GM_TABLE_PROCESSES || i == GM_TABLE_DEVICES)
-            GM_TRY(write_changed_rows(writer, table, &writer->tables[i], rows->at, rows->count));
+            GM_TRY(write_changed_rows(table, &writer->tables[i], rows->at, rows->count));
         else
             GM_TRY(write_new_rows(writer, table, &writer->tables[i]));
     }
-    return write_changed_rows(writer, &gm_summary_table, &writer->summary,
+    return write_changed_rows(&gm_summary_table, &writer->summary,
                               (const char *)&writer->run->summary, 1);
 }
 
-void gm_writer_trim(struct gm_writer *writer, struct gm_run *run)
+void gm_writer_forget_rows(struct gm_writer *writer, struct gm_run *run)
 {
-    for (size_t i = 0; i < GM_TABLE_COUNT; i++)
-        if (!gm_tables[i].indexed && i != GM_TABLE_FACTS && i != GM_TABLE_NOTICES)
-            gm_table_rows(&gm_tables[i], run)->count = writer->tables[i].written = 0;
+    for (size_t i = 0; i < GM_TABLE_COUNT; i++) {
+        if (gm_tables[i].indexed || i == GM_TABLE_FACTS || i == GM_TABLE_NOTICES)
+            continue;
+        gm_table_rows(&gm_tables[i], run)->count = 0;
+        if (writer)
+            writer->tables[i].written = 0;
+    }
 }
 
 struct gm_error *gm_writer_commit(struct gm_writer *writer, int wait_ms, bool *done)
@@ -271,11 +234,23 @@ struct gm_error *gm_writer_commit(struct gm_writer *writer, int wait_ms, bool *d
         sqlite3_busy_timeout(writer->db, wait_ms);
         int status = sqlite3_exec(writer->db, "COMMIT", NULL, NULL, NULL);
         if (status != SQLITE_OK)
-            return status == SQLITE_BUSY ? NULL : db_error(writer);
+            return status == SQLITE_BUSY ? NULL : gm_db_error(writer->db);
     }
     writer->uncommitted_events = 0;
     *done = true;
     return NULL;
+}
+
+/* Without a journal, two pages change in place, for which even a full disk has room. */
+struct gm_error *gm_note_unwritten(const char *path, const struct gm_summary *summary, int wait_ms)
+{
+    GM_AUTO(gm_db_release) sqlite3 *db = NULL;
+    GM_TRY(gm_db_open(path, SQLITE_OPEN_READWRITE, &db));
+    sqlite3_busy_timeout(db, wait_ms);
+    return gm_db_execute(db,
+                         "PRAGMA synchronous = OFF; PRAGMA journal_mode = MEMORY; UPDATE _summary "
+                         "SET unwritten_events = %" PRId64 " WHERE start_us = %" PRId64,
+                         summary->unwritten_events, summary->start_us);
 }
 
 static struct gm_error *save_events(void *context, const struct gm_event *events, size_t count)
@@ -294,7 +269,7 @@ static struct gm_error *save_events(void *context, const struct gm_event *events
 static struct gm_error *save_to(const struct gm_run *run, const char *path)
 {
     struct gm_writer *writer = NULL;
-    GM_TRY(gm_writer_create(path, run, &writer));
+    GM_TRY(gm_writer_create(path, run, 0, &writer));
     bool done = false;
     struct gm_error *error = gm_run_scan(run, INT64_MAX, save_events, writer);
     if (!error)

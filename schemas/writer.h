@@ -11,9 +11,10 @@ struct gm_writer;
 
 /**
  * Starts a file at `path`, which is empty or absent, and commits the run's tables as they are.
- * The run outlives the writer, and its summary.start_us does not change.
+ * The run outlives the writer, and its summary.start_us does not change. Events are packed,
+ * `chunk_events` at a time or as many as a chunk holds, unless that is 0.
  */
-struct gm_error *gm_writer_create(const char *path, const struct gm_run *run,
+struct gm_error *gm_writer_create(const char *path, const struct gm_run *run, size_t chunk_events,
                                   struct gm_writer **writer);
 /** Closes the file, dropping what is not committed. */
 void gm_writer_destroy(struct gm_writer *writer);
@@ -30,13 +31,24 @@ struct gm_error *gm_writer_remove_steps(struct gm_writer *writer, uint32_t proce
  * changed. Events are not taken from the run.
  */
 struct gm_error *gm_writer_sync(struct gm_writer *writer);
-/** Empties the run's tables that nothing refers to, such as samples. Call it after a sync. */
-void gm_writer_trim(struct gm_writer *writer, struct gm_run *run);
+/**
+ * Empties the run's tables that nothing refers to, such as samples. Call it after a sync, or with
+ * no writer.
+ */
+void gm_writer_forget_rows(struct gm_writer *writer, struct gm_run *run);
+/** For the last commit: packs the newest events too, if any are packed, and frees unused pages. */
+struct gm_error *gm_writer_pack(struct gm_writer *writer);
 
 /**
  * Syncs and commits. If a reader holds the file for more than `wait_ms`, *done is false and
  * everything stays in memory for the next commit.
  */
 struct gm_error *gm_writer_commit(struct gm_writer *writer, int wait_ms, bool *done);
+
+/** Updates summary.unwritten_events alone, in a file whose writer has failed and is gone. */
+struct gm_error *gm_note_unwritten(const char *path, const struct gm_summary *summary, int wait_ms);
+
+/** For the trimmer. */
+struct gm_event_writer *gm_writer_events(struct gm_writer *writer);
 
 #endif

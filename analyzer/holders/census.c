@@ -54,6 +54,20 @@ void gm_census_pass(struct gm_census *census, int64_t event, int64_t position,
     census->next_event = INT64_MAX;
 }
 
+void gm_census_date_trimmed(struct gm_census *census, const struct gm_loop *loops,
+                            size_t loop_count)
+{
+    const struct gm_run *run = census->stacks->run;
+    int64_t cut = run->summary.trimmed_events;
+    gm_vec_each (date, &census->dates) {
+        if (!cut || date->event > cut || cut >= run->event_count)
+            break;
+        double windows = (double)(cut - date->event) / (double)(run->event_count - cut);
+        for (size_t i = 0; i < loop_count; i++)
+            date->steps[i] = -(int64_t)GM_MIN(windows * (double)loops[i].steps, GM_MAX_SIZE);
+    }
+}
+
 const struct gm_date *gm_census_date(const struct gm_census *census, int64_t event)
 {
     return bsearch(&(struct gm_date){.event = event}, census->dates.at, census->dates.count,

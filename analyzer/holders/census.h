@@ -48,4 +48,8 @@ void gm_census_explain_ooms(const struct gm_census *census, struct gm_device_res
 /** Looks for host memory that grows with the steps of the device's main loop. */
 struct gm_host_growth gm_host_growth_of(const struct gm_census *census, const struct gm_loop *loop);
 
+/** After the last pass: gives dropped events steps before 0, at the pace of the kept ones. */
+void gm_census_date_trimmed(struct gm_census *census, const struct gm_loop *loops,
+                            size_t loop_count);
+
 #endif

@@ -63,7 +63,9 @@ static struct match match_scan(const struct gm_suspect *suspect, const struct gm
         held += (double)stakes[i].bytes;
     }
     double gained = GM_MIN(level, slope->bytes_per_step * (double)(now - slope->since));
-    if (match.cover < LEAST_COVER || now <= slope->since || held < LEAST_COVER * gained)
+    /* A scan among dropped events speaks for growth that was under way at the cut. */
+    bool too_early = now < 0 ? slope->since > slope->period + 1 : now <= slope->since;
+    if (match.cover < LEAST_COVER || too_early || held < LEAST_COVER * gained)
         return (struct match){0};
     for (size_t i = 0; i < portions->count; i++)
         portions->at[i].share /= match.cover;

@@ -63,6 +63,8 @@ struct gm_use gm_classify_birth(struct gm_classifier *classifier, const struct g
         *gm_map_put(&classifier->parameter_sizes, size_key(event->size, event->requested)) = true;
     if (origin->kind == GM_EVENT_ALLOC)
         use.stage = gm_passes_advance(&classifier->passes, heap->stacks, origin, heap->clock + 1);
+    else if (gm_is_recording(heap->stacks))
+        use.stage = (uint8_t)origin->stage;
     return use;
 }
 

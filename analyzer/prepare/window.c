@@ -2,6 +2,7 @@
 
 #include "analyzer/heap.h"
 #include "analyzer/prepare/window_bounds.h"
+#include "analyzer/trimmed.h"
 
 typedef GM_VEC(struct gm_event) event_list;
 
@@ -154,11 +155,10 @@ static void keep_steps(struct gm_run *run, const struct window *window)
     struct gm_bounds *of_process = gm_alloc(run->processes.count, sizeof(*of_process));
     for (uint32_t id = 1; id < run->devices.count; id++)
         of_process[run->devices.at[id].process] = window->bounds[id];
-    GM_AUTO(gm_free) int64_t *seen = gm_alloc(run->processes.count, sizeof(*seen));
     size_t kept = 0;
     gm_vec_each (step, &run->steps) {
         const struct gm_bounds *bounds = &of_process[step->process];
-        step->number = seen[step->process]++ - bounds->first_step;
+        step->number -= bounds->first_step;
         if (step->number < 0 || step->last_event > bounds->last)
             continue;
         step->last_event += (int64_t)window->opening.count;
@@ -248,41 +248,6 @@ static struct gm_error *cut_run(struct gm_run *run, struct window *window)
     return error;
 }
 
-static void renumber(int64_t *step, int64_t first)
-{
-    if (*step != GM_UNKNOWN)
-        *step += first;
-}
-
-static void renumber_steps(struct gm_device_results *device, int64_t first)
-{
-    device->first_step = first;
-    renumber(&device->peak_allocated.moment.step, first);
-    renumber(&device->peak_requested.moment.step, first);
-    renumber(&device->peak_reserved.moment.step, first);
-    renumber(&device->worst.moment.step, first);
-    gm_vec_each (point, &device->timeline.points)
-        renumber(&point->moment.step, first);
-    gm_vec_each (point, &device->peak_step)
-        renumber(&point->moment.step, first);
-    gm_vec_each (point, &device->space_points)
-        renumber(&point->moment.step, first);
-    gm_vec_each (point, &device->step_points)
-        renumber(&point->step, first);
-    gm_vec_each (failure, &device->ooms) {
-        renumber(&failure->moment.step, first);
-        renumber(&failure->last_moment.step, first);
-    }
-    gm_growths *lists[] = {&device->growth, &device->epoch_growth, &device->stopped_growth};
-    for (size_t i = 0; i < GM_COUNT(lists); i++) {
-        gm_vec_each (growth, lists[i]) {
-            growth->since_step += growth->loop ? 0 : first;
-            growth->hold.step += growth->loop || !growth->holder ? 0 : first;
-        }
-    }
-    device->host_growth.step += device->host_growth.holder ? first : 0;
-}
-
 static const char *describe_range(struct gm_results *results, struct gm_step_range range)
 {
     long long from = range.from, last = range.to - 1;
@@ -293,10 +258,23 @@ static const char *describe_range(struct gm_results *results, struct gm_step_ran
     return gm_results_format(results, "Only steps %lld to %lld were analyzed.", from, last);
 }
 
+static struct gm_error *skip_trimmed(struct gm_run *run, struct gm_step_range *range)
+{
+    gm_vec_each (step, &run->steps)
+        if (gm_step_was_trimmed(run, step))
+            range->from = GM_MAX(range->from, step->number + 1);
+    if (range->from >= range->to)
+        return gm_error_new("the steps before step %lld were dropped while it was recorded",
+                            (long long)range->from);
+    gm_forget_trimmed(run);
+    return NULL;
+}
+
 struct gm_error *gm_analyze_steps(struct gm_results *results, struct gm_run *run, const char *path,
                                   const struct gm_analysis_options *options,
                                   struct gm_step_range range)
 {
+    GM_TRY(skip_trimmed(run, &range));
     struct window *window = gm_alloc(1, sizeof(*window));
     *window =
         (struct window){.source = {read_window, destroy_window}, .run = run, .stored = run->source};
@@ -315,7 +293,7 @@ struct gm_error *gm_analyze_steps(struct gm_results *results, struct gm_run *run
     GM_TRY(gm_analyze_run(results, run, path, options));
     gm_vec_last(&results->inputs)->events = events;
     for (uint32_t id = 1; id < run->devices.count; id++)
-        renumber_steps(results->devices.at[first_device + id - 1],
-                       GM_MAX(window->bounds[id].first_step, 0));
+        gm_renumber_steps(results->devices.at[first_device + id - 1],
+                          GM_MAX(window->bounds[id].first_step, 0));
     return NULL;
 }

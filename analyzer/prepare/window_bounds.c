@@ -10,7 +10,8 @@ static int64_t bounds_by_marks(const struct gm_run *run, uint32_t process,
     gm_vec_each (step, &run->steps) {
         if (step->process != process)
             continue;
-        if (++ended <= range.from) {
+        ended = step->number + 1;
+        if (ended <= range.from) {
             bounds->after = step->last_event;
             bounds->first_step = ended;
         }

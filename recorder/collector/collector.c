@@ -43,7 +43,7 @@ static void close_ended_feeds(struct gm_collector *collector)
 {
     for (size_t i = collector->feeds.count; i-- > 0;) {
         const struct gm_feed *feed = collector->feeds.at[i];
-        if (feed->ring->finished || feed->broken || !collector->store.writer ||
+        if (feed->ring->finished || feed->broken ||
             (kill((pid_t)feed->pid, 0) != 0 && errno == ESRCH))
             close_feed(collector, i);
     }

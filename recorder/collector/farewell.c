@@ -22,6 +22,11 @@ void gm_say_warnings(const struct gm_run *run)
     if (dropped)
         gm_say("%s events were lost while the recorder was stopped or behind",
                gm_thousands(dropped).text);
+    if (run->summary.unwritten_events)
+        gm_say("%s events could not be written", gm_thousands(run->summary.unwritten_events).text);
+    else if (run->summary.trimmed_events)
+        gm_say("the oldest %s of %s events were dropped",
+               gm_thousands(run->summary.trimmed_events).text, gm_thousands(run->event_count).text);
 }
 
 static int most_telling_first(const void *left, const void *right)
@@ -87,12 +92,12 @@ void gm_say_outcomes(struct gm_collector *collector)
     gm_vec_each (outcome, outcomes)
         several |= run->devices.at[outcome->device].process !=
                    run->devices.at[outcomes->at->device].process;
-    /* After a failure to write, the peaks are only those up to then. */
-    for (size_t i = 0; collector->store.writer && i < GM_MIN(outcomes->count, MAX_DEVICES_TOLD);
-         i++)
+    for (size_t i = 0; i < GM_MIN(outcomes->count, MAX_DEVICES_TOLD); i++)
         say_outcome(run, &outcomes->at[i], several);
-    if (collector->store.writer && outcomes->count > MAX_DEVICES_TOLD)
+    if (outcomes->count > MAX_DEVICES_TOLD)
         gm_say("%zu more devices are in the report", outcomes->count - MAX_DEVICES_TOLD);
+    if (!collector->store.path)
+        return;
     GM_AUTO(gm_text_deinit) struct gm_text command = {0};
     gm_text_analyze_command(&command);
     gm_text_puts(&command, *collector->store.path == '-' ? " ./" : " ");

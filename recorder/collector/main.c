@@ -11,13 +11,29 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-static struct gm_error *open_store(struct gm_store *store, const struct gm_record_options *options)
+/* On failure, *disk_refuses tells a disk that takes no file from a mistake in the options. */
+static struct gm_error *open_store(struct gm_store *store, const struct gm_record_options *options,
+                                   bool *disk_refuses)
 {
-    char *path = NULL;
-    GM_TRY(gm_output_claim(options->output, options->overwrite, &path));
-    GM_TRY(gm_store_init(store, path, *options->command ? options->command : NULL));
+    gm_store_init(store, *options->command ? options->command : NULL, options->store);
     if (options->gpu_only)
         gm_run_add_fact(store->run, 0, "gpu_only", "1");
+    char *path = NULL;
+    GM_TRY(gm_output_claim(options->output, options->overwrite, &path, disk_refuses));
+    *disk_refuses = true;
+    return gm_store_open(store, path);
+}
+
+/* A job that was queued for a day must not fail for want of its profile. */
+static struct gm_error *open_store_or_warn(struct gm_store *store,
+                                           const struct gm_record_options *options)
+{
+    bool disk_refuses = false;
+    struct gm_error *error = open_store(store, options, &disk_refuses);
+    if (!error || !disk_refuses)
+        return error;
+    gm_say("%s. The job runs, but nothing is recorded; name another place with -o", error->message);
+    gm_error_destroy(error);
     return NULL;
 }
 
@@ -48,7 +64,7 @@ static struct gm_error *start_job(struct gm_collector *collector,
     /* Before -f takes the old file away. */
     GM_TRY(gm_job_check(options->command[0], exit_status));
     GM_TRY(gm_job_set_environment(collector->listener.name));
-    GM_TRY(open_store(&collector->store, options));
+    GM_TRY(open_store_or_warn(&collector->store, options));
     return gm_job_start(job, options->command, exit_status);
 }
 
@@ -83,7 +99,7 @@ static struct gm_error *answer_parent(struct gm_collector *collector,
     static const char *const variables[] = {"LD_PRELOAD", "PYTHONPATH", GM_COLLECTORS_VARIABLE};
     GM_TRY(listen_for(collector, options));
     GM_TRY(gm_job_set_environment(collector->listener.name));
-    GM_TRY(open_store(&collector->store, options));
+    GM_TRY(open_store(&collector->store, options, &(bool){false}));
     printf("%s%c%s%c", collector->listener.name, 0, collector->store.path, 0);
     for (size_t i = 0; i < GM_COUNT(variables); i++)
         if (getenv(variables[i]))
@@ -102,7 +118,7 @@ static int record_parent(const struct gm_record_options *options)
     if (error)
         return give_up(&collector, error, GM_EXIT_RECORDER);
     gm_sampler_start();
-    while (!collector.starter_stopped && getppid() == collector.starter && collector.store.writer)
+    while (!collector.starter_stopped && getppid() == collector.starter)
         gm_collector_turn(&collector, -1);
 
     gm_collector_turn(&collector, -1);

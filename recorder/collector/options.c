@@ -1,10 +1,14 @@
 #include "recorder/collector/options.h"
 
+#include "recorder/collector/room.h"
+
 #include <getopt.h>
 #include <string.h>
 
 enum {
     GPU_ONLY = 256,
+    COMPACT,
+    MAX_SIZE,
     NATIVE,
     PARENT,
     STATUS,
@@ -13,6 +17,8 @@ enum {
 
 static const struct option long_options[] = {
     {"output", required_argument, NULL, 'o'},
+    {"compact", no_argument, NULL, COMPACT},
+    {"max-size", required_argument, NULL, MAX_SIZE},
     {"force", no_argument, NULL, 'f'},
     {"gpu-only", no_argument, NULL, GPU_ONLY},
     {"for-parent", no_argument, NULL, PARENT},
@@ -35,6 +41,10 @@ void gm_record_print_help(FILE *out)
         "                     rank, %p the recorder's pid, %t the start time, %% a percent sign.\n"
         "                     If the file exists, the next free name is taken: run.1.db\n"
         "  -f, --force        overwrite the file instead\n"
+        "      --compact      pack the events to about a tenth, for runs of hours or days\n"
+        "      --max-size SIZE\n"
+        "                     at this size (default 4GiB), or before the disk fills, drop the\n"
+        "                     oldest events and keep what they left allocated\n"
         "      --gpu-only     leave out CPU tensors\n"
         "      --native       add C and C++ frames to the stacks\n"
         "      --status       print the memory of each GPU and of the host, and exit\n"
@@ -60,9 +70,21 @@ static struct gm_error *check_command(const struct gm_record_options *options)
     return NULL;
 }
 
+static struct gm_error *parse_max_size(const char *text, int64_t *bytes)
+{
+    struct gm_error *error = gm_parse_size(text, bytes);
+    if (error)
+        return gm_error_wrap(error, "--max-size");
+    if (*bytes < GM_LEAST_MAX_SIZE)
+        return gm_error_new("--max-size must be at least %s", gm_bytes(GM_LEAST_MAX_SIZE).text);
+    *bytes = GM_MIN(*bytes, GM_MAX_SIZE);
+    return NULL;
+}
+
 struct gm_error *gm_record_options_parse(int argc, char **argv, struct gm_record_options *options)
 {
-    *options = (struct gm_record_options){.output = "run.db"};
+    *options =
+        (struct gm_record_options){.output = "run.db", .store.max_size = GM_DEFAULT_MAX_SIZE};
     for (;;) {
         const char *word = argv[optind];
         switch (getopt_long(argc, argv, "+:o:fh", long_options, NULL)) {
@@ -74,6 +96,12 @@ struct gm_error *gm_record_options_parse(int argc, char **argv, struct gm_record
             break;
         case 'f':
             options->overwrite = true;
+            break;
+        case COMPACT:
+            options->store.compact = true;
+            break;
+        case MAX_SIZE:
+            GM_TRY(parse_max_size(optarg, &options->store.max_size));
             break;
         case GPU_ONLY:
             options->gpu_only = true;

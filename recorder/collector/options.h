@@ -2,7 +2,7 @@
 #ifndef GM_COLLECTOR_OPTIONS_H
 #define GM_COLLECTOR_OPTIONS_H
 
-#include "base/error.h"
+#include "recorder/collector/store.h"
 
 #include <stdbool.h>
 #include <stdio.h>
@@ -20,6 +20,7 @@ struct gm_record_options {
     enum gm_record_action action;
     const char *output;
     bool overwrite, gpu_only, native;
+    struct gm_store_options store;
     char **command;
 };
 

@@ -81,7 +81,15 @@ static bool create(const char *path)
     return true;
 }
 
-struct gm_error *gm_output_claim(const char *pattern, bool overwrite, char **path)
+static struct gm_error *refusal(const char *verb, const char *name, bool *disk_refuses)
+{
+    *disk_refuses =
+        errno == EROFS || errno == EACCES || errno == EPERM || errno == ENOSPC || errno == EDQUOT;
+    return gm_error_errno("cannot %s %s", verb, name);
+}
+
+struct gm_error *gm_output_claim(const char *pattern, bool overwrite, char **path,
+                                 bool *disk_refuses)
 {
     GM_AUTO(gm_free) char *name = expand(pattern);
     if (!name)
@@ -92,7 +100,7 @@ struct gm_error *gm_output_claim(const char *pattern, bool overwrite, char **pat
     if (strcmp(pattern, "-") == 0 || (stat(name, &status) == 0 && !S_ISREG(status.st_mode)))
         return gm_error_new("cannot record into %s: it is not a plain file", name);
     if (overwrite && unlink(name) != 0 && errno != ENOENT)
-        return gm_error_errno("cannot overwrite %s", name);
+        return refusal("overwrite", name, disk_refuses);
     for (unsigned number = 0;; number++) {
         GM_AUTO(gm_free) char *candidate = number ? numbered(name, number) : gm_strdup(name);
         if (create(candidate)) {
@@ -102,6 +110,6 @@ struct gm_error *gm_output_claim(const char *pattern, bool overwrite, char **pat
             return NULL;
         }
         if (errno != EEXIST)
-            return gm_error_errno("cannot create %s", candidate);
+            return refusal("create", candidate, disk_refuses);
     }
 }

@@ -1,23 +1,33 @@
 /*
  * The run that is being recorded, and its file. The first failure to write is announced; after it
- * nothing more is written, and the file stays as it was at the last commit.
+ * the file stays as it was at the last commit, but for a count of the events that it lacks.
  */
 #ifndef GM_COLLECTOR_STORE_H
 #define GM_COLLECTOR_STORE_H
 
-#include "schemas/writer.h"
+#include "schemas/trimmer.h"
+
+struct gm_store_options {
+    bool compact;
+    int64_t max_size;
+};
 
 struct gm_store {
-    char *path;
+    char *path; /* NULL if there is no file at all. */
+    struct gm_store_options options;
     struct gm_run *run;
     struct gm_writer *writer; /* NULL after a failure. */
+    struct gm_trimmer trimmer;
     GM_VEC(struct gm_event) batch;
+    int64_t hint_bytes; /* At this size --compact is mentioned, once. */
     int64_t committed_events;
     bool locked_out; /* A reader kept the last commit from happening. */
 };
 
-/** Takes over `path`, which names an empty file. `command` may be NULL. */
-struct gm_error *gm_store_init(struct gm_store *store, char *path, char **command);
+/** Starts a run that has no file yet. `command` may be NULL. */
+void gm_store_init(struct gm_store *store, char **command, struct gm_store_options options);
+/** Takes over `path`, which names an empty file. After a failure that is gone. */
+struct gm_error *gm_store_open(struct gm_store *store, char *path);
 void gm_store_deinit(struct gm_store *store);
 
 /** Interns text from the job, as one line of valid UTF-8 that any SQLite client can read. */

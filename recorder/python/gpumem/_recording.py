@@ -35,9 +35,8 @@ def _messages(collector: subprocess.Popen[bytes]) -> str:
         )
 
 
-def _launch(path: str, overwrite: bool, gpu_only: bool, native: bool) -> _Recording:
-    command = [str(_probe.root() / "bin" / "gpumem-record"), "--for-parent", "-o", path]
-    command += ["-f"] * overwrite + ["--gpu-only"] * gpu_only + ["--native"] * native
+def _launch(path: str, options: list[str]) -> _Recording:
+    command = [str(_probe.root() / "bin" / "gpumem-record"), "--for-parent", "-o", path, *options]
     try:
         # In a session of its own, Ctrl-C does not reach it.
         collector = subprocess.Popen(
@@ -64,18 +63,23 @@ def start(
     overwrite: bool = False,
     gpu_only: bool = False,
     native: bool = False,
+    compact: bool = False,
+    max_size: int | str | None = None,
 ) -> str:
     """Starts recording this process and those that it starts. Returns the file's path.
 
     The path is read as `gpumem-record -o` reads it: if the file exists, the next free name is
     taken unless `overwrite` is set. Memory that is already allocated is included, without stacks.
-    `native` adds C and C++ frames to the stacks.
+    `native` adds C and C++ frames to the stacks. `compact` packs the events. At `max_size`, in
+    bytes or as "2GiB", the oldest events are dropped; the default is 4 GiB.
     """
     global _current
     if _current:
         raise RecordingError(f"already recording into {_current.path}; call gpumem.stop() first")
     probe = _probe.load()
-    recording = _launch(os.fspath(path), overwrite, gpu_only, native)
+    options = ["-f"] * overwrite + ["--gpu-only"] * gpu_only + ["--native"] * native
+    options += ["--compact"] * compact + [f"--max-size={max_size}"] * (max_size is not None)
+    recording = _launch(os.fspath(path), options)
     if not probe.connect(recording.name):
         recording.collector.kill()
         _messages(recording.collector)
@@ -116,9 +120,18 @@ def record(
     overwrite: bool = False,
     gpu_only: bool = False,
     native: bool = False,
+    compact: bool = False,
+    max_size: int | str | None = None,
 ) -> Iterator[str]:
     """Records a `with` block, as start() and stop() do, and gives the file's path."""
-    chosen = start(path, overwrite=overwrite, gpu_only=gpu_only, native=native)
+    chosen = start(
+        path,
+        overwrite=overwrite,
+        gpu_only=gpu_only,
+        native=native,
+        compact=compact,
+        max_size=max_size,
+    )
     try:
         yield chosen
     finally:

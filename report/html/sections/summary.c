@@ -50,6 +50,9 @@ void gm_write_overview(struct gm_page *page, const struct gm_device_results *dev
     gm_figure(page, history ? "Peak allocated" : "Allocated", gm_bytes(allocated).text,
               history ? gm_when(page, device, &device->peak_allocated.moment)
                       : "the peak is unknown");
+    if (gm_peaked_earlier(device))
+        gm_figure(page, "Earlier peak", gm_bytes(device->trimmed.peak_allocated).text,
+                  "among the dropped events");
     if (reserved != GM_UNKNOWN)
         gm_figure(page, history ? "Peak reserved" : "Reserved", gm_bytes(reserved).text,
                   device->capacity_bytes > 0
@@ -118,6 +121,9 @@ static void write_masthead(struct gm_page *page)
         gm_element(out, "span", "badge", "Stand-in GPU, not real hardware");
     if (results->chosen_steps)
         gm_element(out, "span", "badge", "%s", results->chosen_steps);
+    if (results->trimmed_events)
+        gm_element(out, "span", "badge", "The oldest %s events were dropped",
+                   gm_thousands(results->trimmed_events).text);
     if (!results->complete)
         gm_element(out, "span", "badge", "Incomplete: events are missing");
     gm_close(out);

@@ -17,13 +17,12 @@ static char path[64];
 static struct gm_run *sample_run(void)
 {
     struct gm_run *run = gm_run_create();
-    run->summary = (struct gm_summary){1000,
-                                       900000,
-                                       9,
-                                       GM_INPUT_RECORDING,
-                                       true,
-                                       GM_ENDING_KILLED,
-                                       gm_run_string(run, "python 'a b'")};
+    run->summary = (struct gm_summary){.start_us = 1000,
+                                       .end_us = 900000,
+                                       .status = 9,
+                                       .finished = true,
+                                       .ending = GM_ENDING_KILLED,
+                                       .command = gm_run_string(run, "python 'a b'")};
     uint32_t process = gm_run_add_process(run), text = gm_run_string(run, "训练'; --");
     uint32_t frame = gm_run_frame(
         run, (struct gm_frame){text, text, 7, GM_FRAME_PYTHON, GM_OWNER_USER, text, 0});
@@ -80,7 +79,7 @@ static void a_saved_run_comes_back_whole(void **state)
     const struct gm_run *saved = *state;
     GM_AUTO(gm_run_release) struct gm_run *run = NULL;
     assert_ok(gm_run_open(path, &run));
-    assert_memory_equal(&run->summary, &saved->summary, sizeof(run->summary));
+    assert_memory_equal(&run->summary, &saved->summary, offsetof(struct gm_summary, trimmed_for));
     assert_string_equal(gm_run_text(run, run->frames.at[1].source), "训练'; --");
     for (const struct gm_table *table = gm_tables; table < gm_tables + GM_TABLE_COUNT; table++) {
         const struct gm_rows *rows = gm_table_rows(table, run),
@@ -138,7 +137,7 @@ static void a_reader_delays_a_commit_and_nothing_is_lost(void **state)
     sqlite3 *reader;
     bool done;
     assert_int_equal(unlink(path), 0);
-    assert_ok(gm_writer_create(path, source, &writer));
+    assert_ok(gm_writer_create(path, source, 0, &writer));
     execute("BEGIN; SELECT * FROM events", &reader);
     assert_ok(gm_writer_add_events(writer, source->events.at, EVENTS));
     assert_ok(gm_writer_commit(writer, 0, &done));
