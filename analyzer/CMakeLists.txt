@@ -21,4 +21,8 @@ target_sources(
   gm_analyzer PRIVATE findings_holders.c holders/advice.c holders/census.c holders/host.c
                       holders/keepers.c holders/match.c holders/paths.c)
 target_sources(gm_analyzer PRIVATE findings_trimmed.c trimmed.c)
+target_sources(
+  gm_analyzer
+  PRIVATE ranks/cards.c ranks/difference.c ranks/failure.c ranks/fold.c ranks/gather.c ranks/guess.c
+          ranks/imbalance.c ranks/merge.c ranks/ranks.c ranks/result.c ranks/summary.c)
 target_link_libraries(gm_analyzer PUBLIC gm_logs gm_replay gm_schemas)

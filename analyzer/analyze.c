@@ -4,6 +4,7 @@
 #include "analyzer/findings.h"
 #include "analyzer/growth.h"
 #include "analyzer/inputs.h"
+#include "analyzer/ranks/ranks.h"
 #include "analyzer/replay/replay.h"
 #include "analyzer/shares.h"
 #include "analyzer/trimmed.h"
@@ -176,5 +177,6 @@ void gm_analyze_conclude(struct gm_results *results)
     gm_vec_sort(&results->devices, compare_devices);
     gm_vec_each (device, &results->devices)
         (*device)->title = title_of(results, *device);
+    gm_ranks_compare(results);
     gm_findings_draw(results);
 }

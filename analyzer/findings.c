@@ -1,6 +1,7 @@
 #include "analyzer/findings.h"
 
 #include "analyzer/analyze.h"
+#include "analyzer/ranks/ranks.h"
 
 void gm_describe_moment(struct gm_text *text, const struct gm_moment *moment)
 {
@@ -43,6 +44,8 @@ const struct gm_device_results *gm_focus_device(const struct gm_results *results
     gm_vec_each (finding, &results->findings)
         if (finding->severity != GM_SEVERITY_NOTE && finding->device)
             return finding->device;
+    if (results->ranks.focus && results->ranks.focus->device)
+        return results->ranks.focus->device;
     return fullest_device(results);
 }
 
@@ -63,6 +66,8 @@ static const char *calm_verdict(struct gm_results *results, const struct gm_devi
     else if (!device->growth_undecided)
         gm_text_printf(&text, "No leak was found%s. ",
                        device->trimmed.events ? " in the steps that were kept" : "");
+    if (results->ranks.all.count)
+        return gm_results_format(results, "%s%s", text.count ? text.at : "", results->ranks.brief);
     gm_text_printf(&text,
                    gm_has_history(device) ? "Memory on %s peaked at %s" : "Tensors on %s hold %s",
                    device->title, gm_bytes(peak->bytes).text);
@@ -115,6 +120,7 @@ void gm_findings_draw(struct gm_results *results)
         gm_find_inconsistency(results, *device);
     }
     gm_find_settings(results);
+    gm_find_rank_faults(results);
     order_by_severity(results);
     results->verdict = verdict_of(results);
 }

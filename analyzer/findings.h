@@ -23,6 +23,8 @@ void gm_find_peak_causes(struct gm_results *results, const struct gm_device_resu
 void gm_find_missing_architecture(struct gm_results *results,
                                   const struct gm_device_results *device);
 
+/** Whether it ran out, or its peak took most of the card. */
+bool gm_is_short_of_memory(const struct gm_device_results *device);
 /** Appends what half the batch and half precision would save. The former must be known. */
 void gm_describe_estimates(struct gm_text *text, const struct gm_device_results *device);
 

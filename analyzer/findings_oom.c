@@ -71,6 +71,12 @@ static void describe_rise(struct gm_text *text, const struct gm_failure *failure
 static void blame_neighbours(struct gm_text *text, const struct gm_failure *failure)
 {
     const struct gm_neighbour *largest = failure->neighbours.at;
+    if (failure->foreign.others == GM_UNKNOWN) {
+        gm_text_printf(text, " Other ranks held %s of its card, and its own allocator %s.",
+                       gm_bytes(failure->ranks_bytes).text,
+                       gm_bytes(failure->totals.reserved).text);
+        return;
+    }
     gm_text_printf(text, " Other processes held %s of the card's %s",
                    gm_bytes(failure->foreign.others).text, gm_bytes(failure->capacity_bytes).text);
     describe_rise(text, failure, failure->foreign.others, failure->at_first.others);

@@ -6,7 +6,7 @@ enum {
     MOST_HUGE_TENSORS = 4, /* More are the layers of an ordinary model. */
 };
 
-static bool is_short_of_memory(const struct gm_device_results *device)
+bool gm_is_short_of_memory(const struct gm_device_results *device)
 {
     return device->oom_events || (device->capacity_bytes > 0 && device->index != GM_CPU &&
                                   device->peak_allocated.bytes >= device->capacity_bytes / 10 * 8);
@@ -18,7 +18,7 @@ static struct gm_finding about(const struct gm_device_results *device, const cha
 {
     return (struct gm_finding){
         .kind = kind,
-        .severity = is_short_of_memory(device) ? GM_SEVERITY_WARNING : GM_SEVERITY_NOTE,
+        .severity = gm_is_short_of_memory(device) ? GM_SEVERITY_WARNING : GM_SEVERITY_NOTE,
         .bytes = culprit->peak_bytes,
         .place = culprit->site->place,
         .device = device,
@@ -75,7 +75,7 @@ static void find_huge_tensors(struct gm_results *results, const struct gm_device
 static bool is_oversized(const struct gm_device_results *device)
 {
     if (!device->ooms.count)
-        return is_short_of_memory(device);
+        return gm_is_short_of_memory(device);
     enum gm_oom_cause cause = gm_vec_last(&device->ooms)->cause;
     return cause == GM_OOM_WORKING_SET || cause == GM_OOM_LIMIT;
 }

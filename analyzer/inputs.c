@@ -92,9 +92,51 @@ static void add_notice(struct gm_input_results *input, const char *text)
 static struct gm_process_results *add_process(struct gm_results *results)
 {
     struct gm_process_results *process = gm_alloc(1, sizeof(*process));
-    process->pid = process->rank = GM_UNKNOWN;
+    process->pid = process->rank = process->start_us = process->end_us = GM_UNKNOWN;
+    process->input = results->inputs.count - 1;
     gm_vec_push(&results->processes, process);
     return process;
+}
+
+static void add_tenancies(struct gm_results *results, const struct gm_run *run,
+                          size_t first_process)
+{
+    struct gm_input_results *input = gm_vec_last(&results->inputs);
+    GM_MAP(size_t) places = {0}; /* In the list, from 1; by process and card. */
+    gm_vec_each (tenant, &run->tenants) {
+        const char *uuid = gm_run_text(run, tenant->uuid);
+        if (!tenant->process || !*uuid || tenant->bytes <= 0 || tenant->bytes > GM_MAX_SIZE)
+            continue;
+        size_t *place = gm_map_put(&places, (uint64_t)tenant->process << 32 | tenant->uuid);
+        if (!*place) {
+            gm_vec_push(
+                &input->tenancies,
+                (struct gm_tenancy){results->processes.at[first_process + tenant->process - 1],
+                                    gm_results_text(results, uuid), 0});
+            *place = input->tenancies.count;
+        }
+        struct gm_tenancy *tenancy = &input->tenancies.at[*place - 1];
+        tenancy->bytes = GM_MAX(tenancy->bytes, tenant->bytes);
+    }
+    gm_map_deinit(&places);
+}
+
+/* The driver itself takes a little of every card. */
+static bool has_idle_card(const struct gm_run *run)
+{
+    GM_MAP(bool) busy = {0};
+    gm_vec_each (sample, &run->samples)
+        if (sample->uuid)
+            *gm_map_put(&busy, sample->uuid) |= sample->process ||
+                                                sample->used_bytes == GM_UNKNOWN ||
+                                                sample->used_bytes > sample->total_bytes / 20;
+    gm_vec_each (tenant, &run->tenants)
+        *gm_map_put(&busy, tenant->uuid) = true;
+    bool idle = false;
+    gm_map_each (used, &busy)
+        idle |= !*used;
+    gm_map_deinit(&busy);
+    return idle;
 }
 
 void gm_inputs_add(struct gm_results *results, const struct gm_run *run, const char *path)
@@ -127,6 +169,8 @@ void gm_inputs_add(struct gm_results *results, const struct gm_run *run, const c
         struct gm_process_results *process = add_process(results);
         process->pid = stored->pid;
         process->rank = stored->rank;
+        process->start_us = stored->start_us;
+        process->end_us = stored->end_us;
         process->dropped_events = stored->dropped_events;
         process->host = gm_results_text(results, gm_run_text(run, stored->host));
         process->command = gm_results_text(results, gm_run_text(run, stored->command));
@@ -135,6 +179,8 @@ void gm_inputs_add(struct gm_results *results, const struct gm_run *run, const c
     results->dropped_events += summary->unwritten_events + summary->missing_events;
     results->trimmed_events += summary->trimmed_events;
     add_facts(results, run, first_process);
+    add_tenancies(results, run, first_process);
+    gm_vec_last(&results->inputs)->idle_cards = has_idle_card(run);
     if (results->dropped_events || (summary->input == GM_INPUT_RECORDING && !summary->finished))
         results->complete = false;
 }

@@ -116,7 +116,8 @@ static void against_neighbours(const struct patient *patient)
     int64_t others = gm_part(&patient->failure->ledger, GM_PART_OTHER_PROCESSES), siblings = 0;
     gm_vec_each (neighbour, &patient->failure->neighbours)
         siblings += neighbour->same_job ? neighbour->bytes : 0;
-    siblings = GM_MIN(siblings, others);
+    siblings = GM_MAX(GM_MIN(siblings, others), patient->failure->ranks_bytes);
+    others = GM_MAX(others, siblings);
     struct gm_remedy own = {"one_process_per_gpu", "Give each process its own GPU",
                             "Other processes of this job use the same card. Call "
                             "torch.cuda.set_device(local_rank) before anything else touches CUDA, "

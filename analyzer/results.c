@@ -100,10 +100,12 @@ void gm_results_destroy(struct gm_results *results)
     if (!results)
         return;
     gm_vec_deinit(&results->findings);
+    gm_ranks_deinit(&results->ranks);
     gm_vec_deinit(&results->failed_gates);
     gm_vec_each (input, &results->inputs) {
         gm_vec_deinit(&input->environment);
         gm_vec_deinit(&input->notices);
+        gm_vec_deinit(&input->tenancies);
     }
     gm_vec_deinit(&results->inputs);
     gm_vec_each (process, &results->processes) {

@@ -12,6 +12,7 @@
 #include "analyzer/ledger_result.h"
 #include "analyzer/logs/message.h"
 #include "analyzer/makeup/result.h"
+#include "analyzer/ranks/result.h"
 #include "analyzer/replay/result.h"
 #include "schemas/run.h"
 
@@ -33,7 +34,7 @@ enum {
     GM_MAX_SPACE_POINTS = 192,
 };
 
-/** A frame. Equal places are one object, so pointers can be compared. */
+/** A frame. Equal places of one input are one object, so pointers can be compared. */
 struct gm_place {
     const char *file;     /* As recorded; never NULL. gm_import_path() shortens a library's. */
     const char *function; /* Never NULL. */
@@ -47,7 +48,7 @@ struct gm_place {
 /** Whether it is named by its file and line; else by its function alone. */
 bool gm_place_is_line(const struct gm_place *place);
 
-/** Where memory was asked for. Equal sites are one object. */
+/** Where memory was asked for. Equal sites of one input are one object. */
 struct gm_site {
     /* The innermost frame of the user's, else outside the framework. NULL if there is no stack. */
     const struct gm_place *place;
@@ -296,8 +297,9 @@ struct gm_failure {
     struct gm_share resident;               /* The largest site outside any stage; may be zeroed. */
     struct gm_foreign foreign, at_first;    /* Then, and at the end of the first step. */
     GM_VEC(struct gm_neighbour) neighbours; /* Largest first. */
-    bool survived;                          /* The job went on after the last attempt. */
-    GM_VEC(struct gm_remedy) remedies;      /* Largest first. */
+    int64_t ranks_bytes;               /* Known: what other ranks' own events show on this card. */
+    bool survived;                     /* The job went on after the last attempt. */
+    GM_VEC(struct gm_remedy) remedies; /* Largest first. */
     struct gm_keepers keepers;
 };
 
@@ -314,6 +316,8 @@ struct gm_named_text {
 
 struct gm_process_results {
     int64_t pid, rank, dropped_events;
+    int64_t start_us, end_us;
+    size_t input; /* Index of gm_results.inputs. */
     const char *host, *command;
     GM_VEC(struct gm_named_text) environment; /* The latest value of each fact. */
 };
@@ -399,6 +403,8 @@ struct gm_input_results {
     const char *trimmed_text; /* If the oldest events were dropped, sentences that say so. */
     GM_VEC(struct gm_named_text) environment; /* Facts about the run as a whole. */
     GM_VEC(const char *) notices;             /* Each is also a finding. */
+    GM_VEC(struct gm_tenancy) tenancies;
+    bool idle_cards; /* The machine had a GPU that nobody used. */
 };
 
 /** One input that was a log. Its findings are its own, and not in gm_results.findings. */
@@ -423,6 +429,7 @@ struct gm_results {
     GM_VEC(struct gm_process_results *) processes;
     GM_VEC(struct gm_device_results *) devices; /* GPUs, then CPUs; in each, minor ones last. */
     GM_VEC(struct gm_log_results) logs;
+    struct gm_ranks ranks;
     const struct gm_comparison *comparison; /* NULL without a baseline. It is the caller's. */
 
     GM_VEC(struct gm_place *) places;

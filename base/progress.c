@@ -14,7 +14,7 @@ enum {
     CELLS = 20,
 };
 
-static struct {
+static _Thread_local struct {
     bool on, shown;
     int64_t next_us;
 } bar;

@@ -4,7 +4,7 @@
 
 #include <stdint.h>
 
-/** Until this is called, the others do nothing. */
+/** Until a thread calls this, the others do nothing in it. */
 void gm_progress_begin(void);
 /** `activity` is a word such as "Reading". Call it as often as is convenient. */
 void gm_progress(const char *activity, int64_t done, int64_t total);

@@ -22,7 +22,8 @@
 #define GM_PROBE_FILE "libgpumem-probe.so"
 
 /** The variables that tell a process's rank; the first that is set counts. */
-#define GM_RANK_VARIABLES "RANK", "PADDLE_TRAINER_ID", "OMPI_COMM_WORLD_RANK", "SLURM_PROCID"
+#define GM_RANK_VARIABLES                                                                          \
+    "RANK", "PADDLE_TRAINER_ID", "OMPI_COMM_WORLD_RANK", "PMI_RANK", "SLURM_PROCID"
 
 enum {
     GM_WIRE_VERSION = 2,

@@ -5,6 +5,7 @@
 #include "report/json_holders.h"
 #include "report/json_ledger.h"
 #include "report/json_makeup.h"
+#include "report/json_ranks.h"
 #include "report/json_replay.h"
 #include "report/json_writer.h"
 #include "report/log_json.h"
@@ -274,7 +275,8 @@ static void write_device(struct gm_json *json, const struct gm_device_results *d
     gm_json_end_object(json);
 }
 
-static void write_finding(struct gm_json *json, const struct gm_finding *finding)
+static void write_finding(struct gm_json *json, const struct gm_ranks *ranks,
+                          const struct gm_finding *finding)
 {
     const struct gm_device_results *device = finding->device;
     gm_json_object(json, NULL);
@@ -286,7 +288,7 @@ static void write_finding(struct gm_json *json, const struct gm_finding *finding
     write_line(json, finding->place);
     gm_json_text(json, "device", device ? device->label : NULL);
     gm_json_int(json, "pid", device ? device->process->pid : GM_UNKNOWN);
-    gm_json_int(json, "rank", device ? device->process->rank : GM_UNKNOWN);
+    gm_json_finding_ranks(json, ranks, finding);
     gm_json_end_object(json);
 }
 
@@ -321,11 +323,12 @@ struct gm_error *gm_json_write(const struct gm_results *results, FILE *stream)
     gm_json_end_array(json);
     gm_json_array(json, "findings");
     gm_vec_each (finding, &results->findings)
-        write_finding(json, finding);
+        write_finding(json, &results->ranks, finding);
     gm_json_log_findings(json, results);
     gm_json_end_array(json);
     gm_json_logs(json, results);
     gm_json_comparison(json, results->comparison, write_site);
+    gm_json_ranks(json, results, write_site);
     gm_json_array(json, "devices");
     gm_vec_each (device, &results->devices)
         write_device(json, *device);

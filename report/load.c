@@ -1,6 +1,5 @@
 #include "report/load.h"
 
-#include "analyzer/input/input.h"
 #include "analyzer/prepare/redact.h"
 #include "analyzer/prepare/user_code.h"
 #include "base/progress.h"
@@ -28,53 +27,76 @@ char *gm_shown_path(const struct gm_loader *loader, const char *path)
     return gm_sanitize(name);
 }
 
-static struct gm_error *add_log(struct gm_loader *loader, const char *path, struct gm_log *log,
+static struct gm_error *name_input(struct gm_error *error, const char *path)
+{
+    if (!error)
+        return NULL;
+    return gm_error_wrap(error, "%s", gm_is_standard_stream(path) ? "standard input" : path);
+}
+
+struct gm_error *gm_load_open(const char *path, struct gm_opened *opened)
+{
+    opened->path = path;
+    return name_input(gm_input_open(path, &opened->input), path);
+}
+
+void gm_opened_deinit(struct gm_opened *opened)
+{
+    gm_input_deinit(&opened->input);
+    free(opened->shown);
+}
+
+void gm_load_prepare(struct gm_loader *loader, struct gm_opened *opened)
+{
+    struct gm_run *run = opened->input.run;
+    for (size_t i = 0; run && i < loader->options->user_code.count; i++)
+        gm_claim_user_code(run, loader->options->user_code.at[i]);
+    if (loader->options->redact && run)
+        gm_redact_run(&loader->scrubber, run);
+    else if (loader->options->redact)
+        gm_redact_log(&loader->scrubber, &opened->input.log);
+    opened->shown = gm_shown_path(loader, opened->path);
+}
+
+static struct gm_error *add_log(const struct gm_options *options, struct gm_opened *opened,
                                 struct gm_results *results)
 {
-    if (loader->options->some_steps && loader->options->input_count == 1)
+    if (options->some_steps && options->input_count == 1)
         return gm_error_new("it is a log, which has no steps for --steps to choose");
-    if (loader->options->redact)
-        gm_redact_log(&loader->scrubber, log);
-    GM_AUTO(gm_free) char *shown = gm_shown_path(loader, path);
-    gm_vec_push(&results->logs, (struct gm_log_results){gm_results_text(results, shown), *log});
-    *log = (struct gm_log){0};
+    gm_vec_push(&results->logs, (struct gm_log_results){gm_results_text(results, opened->shown),
+                                                        opened->input.log});
+    opened->input.log = (struct gm_log){0};
     return NULL;
 }
 
-static void prepare(struct gm_loader *loader, struct gm_run *run)
-{
-    gm_vec_each (path, &loader->options->user_code)
-        gm_claim_user_code(run, *path);
-    if (loader->options->redact)
-        gm_redact_run(&loader->scrubber, run);
-}
-
-static struct gm_error *add_run(struct gm_loader *loader, const char *path, struct gm_run *run,
+static struct gm_error *add_run(const struct gm_options *options, struct gm_opened *opened,
                                 struct gm_results *results)
 {
-    const struct gm_options *options = loader->options;
-    prepare(loader, run);
-    GM_AUTO(gm_free) char *shown = gm_shown_path(loader, path);
+    struct gm_run *run = opened->input.run;
     if (options->some_steps)
-        return gm_analyze_steps(results, run, shown, &options->analysis, options->steps);
-    return gm_analyze_run(results, run, shown, &options->analysis);
+        return gm_analyze_steps(results, run, opened->shown, &options->analysis, options->steps);
+    return gm_analyze_run(results, run, opened->shown, &options->analysis);
+}
+
+struct gm_error *gm_load_analyze(const struct gm_options *options, struct gm_opened *opened,
+                                 struct gm_results *results)
+{
+    return name_input((opened->input.run ? add_run : add_log)(options, opened, results),
+                      opened->path);
 }
 
 static struct gm_error *load(struct gm_loader *loader, const char *path, const char *database,
                              struct gm_results *results)
 {
-    GM_AUTO(gm_input_deinit) struct gm_input input = {0};
-    struct gm_error *error = gm_input_open(path, &input);
-    if (!error && !input.run && database)
+    GM_AUTO(gm_opened_deinit) struct gm_opened opened = {0};
+    GM_TRY(gm_load_open(path, &opened));
+    if (!opened.input.run && database)
         return gm_error_new("%s is a log, which has no events for --save-db to write", path);
-    if (!error)
-        error = input.run ? add_run(loader, path, input.run, results)
-                          : add_log(loader, path, &input.log, results);
-    if (error)
-        return gm_error_wrap(error, "%s", gm_is_standard_stream(path) ? "standard input" : path);
+    gm_load_prepare(loader, &opened);
+    GM_TRY(gm_load_analyze(loader->options, &opened, results));
     if (database && loader->options->redact)
-        gm_drop_run_sources(input.run);
-    return database ? gm_run_save(input.run, database) : NULL;
+        gm_drop_run_sources(opened.input.run);
+    return database ? gm_run_save(opened.input.run, database) : NULL;
 }
 
 struct gm_error *gm_load(struct gm_loader *loader, const char *path, const char *database,

@@ -5,7 +5,7 @@
 #include "report/gates.h"
 #include "report/html/html.h"
 #include "report/json.h"
-#include "report/load.h"
+#include "report/load_many.h"
 #include "report/markdown.h"
 #include "report/output.h"
 #include "report/terminal.h"
@@ -87,8 +87,7 @@ static struct gm_error *analyze(const struct gm_options *options, enum gm_exit_s
     GM_AUTO(gm_loader_deinit) struct gm_loader loader;
     gm_loader_init(&loader, options);
     GM_AUTO(gm_results_release) struct gm_results *results = gm_results_create();
-    for (size_t i = 0; i < options->input_count; i++)
-        GM_TRY(gm_load(&loader, options->inputs[i], options->database, results));
+    GM_TRY(gm_load_all(&loader, results));
     results->what_if_asked = options->analysis.what_ifs.count > 0;
     gm_analyze_conclude(results);
     if (options->folded && !results->inputs.count)

@@ -4,6 +4,7 @@
 #include "analyzer/findings.h"
 #include "report/comparison.h"
 #include "report/markdown_writer.h"
+#include "report/ranks.h"
 #include "schemas/owner.h"
 
 enum {
@@ -202,7 +203,9 @@ struct gm_error *gm_markdown_write(const struct gm_results *results, FILE *strea
     write_logs(stream, results);
     gm_markdown_comparison(stream, results->comparison);
     if (device && !results->comparison) {
-        write_devices(stream, results, device);
+        gm_markdown_ranks(stream, results);
+        if (!results->ranks.all.count)
+            write_devices(stream, results, device);
         write_ledger(stream, &device->worst);
         write_sites(stream, device);
     }

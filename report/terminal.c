@@ -4,6 +4,7 @@
 #include "analyzer/findings.h"
 #include "report/comparison.h"
 #include "report/log_terminal.h"
+#include "report/ranks.h"
 #include "report/screen.h"
 #include "report/terminal_ledger.h"
 #include "report/terminal_replay.h"
@@ -223,7 +224,9 @@ static void print_summary(const struct gm_screen *screen, const struct gm_result
     if (device && !results->comparison) {
         print_device(screen, device);
         gm_terminal_replay(screen, ROW_INDENT, &device->replay);
-        print_other_devices(screen, results, device);
+        gm_terminal_ranks(screen, ROW_INDENT, results);
+        if (!results->ranks.all.count)
+            print_other_devices(screen, results, device);
     }
     print_endings(screen, results);
 }

@@ -19,4 +19,4 @@ add_library(
   sighting.c
   traceback.c
   wordings.c)
-target_link_libraries(gm_logs PUBLIC gm_base PRIVATE gm_schemas PkgConfig::PCRE2 Iconv::Iconv)
+target_link_libraries(gm_logs PUBLIC gm_base PRIVATE gm_schemas PkgConfig::PCRE2 Iconv::Iconv pthread)

@@ -5,6 +5,8 @@
 #include "analyzer/logs/markup.h"
 #include "base/map.h"
 
+#include <pthread.h>
+
 enum {
     LONGEST_LINE = 4096, /* Longer ones are wrapped. */
     LINES_BEHIND = 4096, /* Room for the tracebacks of several ranks, printed at once. */
@@ -149,7 +151,7 @@ static struct gm_error *nothing_found(const struct reader *reader)
                         gm_thousands(lines).text, lines == 1 ? "" : "s");
 }
 
-struct gm_error *gm_log_read(gm_log_source *read, void *context, struct gm_log *out)
+static struct gm_error *read_log(gm_log_source *read, void *context, struct gm_log *out)
 {
     GM_AUTO(reader_deinit) struct reader reader = {0};
     struct gm_log *log = &reader.collector.log;
@@ -161,4 +163,14 @@ struct gm_error *gm_log_read(gm_log_source *read, void *context, struct gm_log *
     *out = *log;
     *log = (struct gm_log){0};
     return NULL;
+}
+
+/* One at a time, since each pattern keeps its last match. */
+struct gm_error *gm_log_read(gm_log_source *read, void *context, struct gm_log *out)
+{
+    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+    pthread_mutex_lock(&lock);
+    struct gm_error *error = read_log(read, context, out);
+    pthread_mutex_unlock(&lock);
+    return error;
 }

@@ -33,7 +33,7 @@ static enum gm_category category_at_birth(const struct gm_origin *origin, uint32
 {
     if (role == GM_ROLE_PARAMETER)
         return GM_CATEGORY_PARAMETERS;
-    if (role == GM_ROLE_GRADIENT || traits & GM_TRAIT_BUCKET)
+    if (role == GM_ROLE_GRADIENT || traits & (GM_TRAIT_BUCKET | GM_TRAIT_REDUCTION))
         return GM_CATEGORY_GRADIENTS;
     if (role == GM_ROLE_OPTIMIZER_STATE || traits & GM_TRAIT_STATE)
         return GM_CATEGORY_OPTIMIZER_STATE;
@@ -41,7 +41,7 @@ static enum gm_category category_at_birth(const struct gm_origin *origin, uint32
         return GM_CATEGORY_WORKSPACE;
     if (traits & GM_TRAIT_KV_CACHE)
         return GM_CATEGORY_KV_CACHE;
-    if (role == GM_ROLE_BUFFER || traits & (GM_TRAIT_WEIGHT | GM_TRAIT_MOVE))
+    if (role == GM_ROLE_BUFFER || traits & (GM_TRAIT_WEIGHT | GM_TRAIT_MOVE | GM_TRAIT_SHARDS))
         return GM_CATEGORY_PARAMETERS;
     return GM_CATEGORY_OTHER;
 }

@@ -3,6 +3,7 @@
 #include "base/secrets.h"
 #include "base/text.h"
 #include "recorder/collector/output.h"
+#include "recorder/collector/ranks.h"
 #include "recorder/collector/records.h"
 
 #include <stdio.h>
@@ -32,6 +33,7 @@ struct gm_feed *gm_feed_create(struct gm_store *store, const struct gm_arrival *
     process->parent = parent;
     process->host = gm_store_text(store, gm_host_name());
     process->start_us = feed->steps.start_us = gm_now_us();
+    gm_ranks_add_process(store->run, feed->process);
     return feed;
 }
 
@@ -49,6 +51,7 @@ void gm_feed_close(struct gm_feed *feed, gm_outcomes *outcomes)
     gm_reported_close(feed);
     gm_steps_close(feed);
     gm_frames_close(feed);
+    gm_ranks_settle(feed->store->run, feed->process);
     process_of(feed)->end_us = gm_now_us();
     gm_vec_each (tally, &feed->tallies)
         if (tally->outcome.device)
@@ -162,18 +165,12 @@ void gm_feed_event(struct gm_feed *feed, const struct gm_wire_event *event, cons
 
 static void add_fact(struct gm_feed *feed, const char *name, const char *value)
 {
-    static const char *const rank_names[] = {GM_RANK_VARIABLES};
     struct gm_store *store = feed->store;
     struct gm_fact fact = {feed->process, gm_store_text(store, name),
                            gm_store_masked(store, value)};
     gm_vec_push(&store->run->facts, fact);
-    char *end;
-    long rank = strtol(value, &end, 10);
-    bool is_rank = strcmp(name, "process_group_rank") == 0; /* It overrules the environment. */
-    for (size_t i = 0; i < GM_COUNT(rank_names); i++)
-        is_rank |= process_of(feed)->rank == GM_UNKNOWN && strcmp(name, rank_names[i]) == 0;
-    if (is_rank && *value && !*end && rank >= 0)
-        process_of(feed)->rank = rank;
+    if (gm_ranks_depend_on(name))
+        gm_ranks_settle(store->run, feed->process);
 }
 
 static void set_command(struct gm_feed *feed, const char *folder, const char *end)

@@ -1,7 +1,7 @@
 #include "recorder/collector/output.h"
 
 #include "base/text.h"
-#include "recorder/wire.h"
+#include "recorder/collector/ranks.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -16,17 +16,6 @@ const char *gm_host_name(void)
     if (!*name && gethostname(name, sizeof(name) - 1) != 0)
         *name = '\0';
     return name;
-}
-
-static long own_rank(void)
-{
-    static const char *const names[] = {GM_RANK_VARIABLES};
-    for (size_t i = 0; i < GM_COUNT(names); i++) {
-        const char *value = getenv(names[i]);
-        if (value && *value)
-            return strtol(value, NULL, 10);
-    }
-    return 0;
 }
 
 static void append_time(struct gm_text *name)
@@ -48,7 +37,7 @@ static char *expand(const char *pattern)
         else if (*at == 'h')
             gm_text_puts(&name, gm_host_name());
         else if (*at == 'r')
-            gm_text_printf(&name, "%ld", own_rank());
+            gm_text_printf(&name, "%lld", (long long)GM_MAX(gm_own_rank(), 0));
         else if (*at == 'p')
             gm_text_printf(&name, "%d", (int)getpid());
         else if (*at == 't')

@@ -40,5 +40,6 @@ struct gm_host_memory {
 
 struct gm_host_memory gm_read_host(void);
 int64_t gm_read_resident_bytes(int64_t pid);
+int64_t gm_read_parent_pid(int64_t pid);
 
 #endif

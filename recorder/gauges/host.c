@@ -34,10 +34,24 @@ struct gm_host_memory gm_read_host(void)
                                    field_bytes(text, "MemAvailable:")};
 }
 
-int64_t gm_read_resident_bytes(int64_t pid)
+static void read_status(int64_t pid, char *text)
 {
-    char path[64], text[FILE_BYTES];
+    char path[64];
     snprintf(path, sizeof(path), "/proc/%lld/status", (long long)pid);
     read_start(path, text);
+}
+
+int64_t gm_read_resident_bytes(int64_t pid)
+{
+    char text[FILE_BYTES];
+    read_status(pid, text);
     return field_bytes(text, "\nVmRSS:");
+}
+
+int64_t gm_read_parent_pid(int64_t pid)
+{
+    char text[FILE_BYTES];
+    read_status(pid, text);
+    const char *found = strstr(text, "\nPPid:");
+    return found ? strtoll(found + strlen("\nPPid:"), NULL, 10) : -1;
 }

@@ -119,9 +119,9 @@ static void send_command(struct link *link)
 static void send_environment(struct link *link)
 {
     static const char *const names[] = {
-        "PYTORCH_CUDA_ALLOC_CONF", "PYTORCH_ALLOC_CONF", "PYTORCH_NO_CUDA_MEMORY_CACHING",
-        "CUDA_VISIBLE_DEVICES",    "LOCAL_RANK",         "WORLD_SIZE",
-        GM_RANK_VARIABLES,
+        "PYTORCH_CUDA_ALLOC_CONF",    "PYTORCH_ALLOC_CONF", "PYTORCH_NO_CUDA_MEMORY_CACHING",
+        "CUDA_VISIBLE_DEVICES",       "LOCAL_RANK",         "WORLD_SIZE",
+        "TORCHELASTIC_RESTART_COUNT", GM_RANK_VARIABLES,
     };
     for (size_t i = 0; i < GM_COUNT(names); i++) {
         const char *value = getenv(names[i]);

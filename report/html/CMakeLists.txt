@@ -12,6 +12,7 @@ add_library(
   sections/logs.c sections/replay.c sections/summary.c sections/usage.c)
 target_sources(gm_html PRIVATE sections/ledger.c sections/makeup.c sections/oom.c)
 target_sources(gm_html PRIVATE charts/overlay.c sections/comparison.c)
+target_sources(gm_html PRIVATE charts/ranks.c sections/ranks.c)
 foreach(asset chart.css page.css common.js plot.js flame.js page.js)
   string(REPLACE "." "_" symbol "gm_${asset}")
   gm_embed(gm_html ${symbol} assets/${asset})

@@ -75,6 +75,7 @@ static char *build(struct gm_page *page)
     gm_write_summary(page);
     gm_open(out, "main", NULL);
     gm_write_comparison(page);
+    gm_write_ranks(page);
     gm_write_findings(page);
     gm_write_devices(page);
     gm_write_logs(page);

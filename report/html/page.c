@@ -5,6 +5,7 @@ void gm_page_deinit(struct gm_page *page)
     gm_vec_each (text, &page->scratch)
         free(*text);
     gm_vec_deinit(&page->scratch);
+    gm_vec_deinit(&page->detailed);
 }
 
 void gm_page_fail(struct gm_page *page, struct gm_error *error)

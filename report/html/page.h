@@ -24,6 +24,7 @@ struct gm_page {
     const char *scope;        /* Starts the ids of the current device or log: "gpu0". */
     const char *chart_folder; /* If set, charts go there instead of into the page. */
     struct gm_error *error;   /* The first. */
+    GM_VEC(const struct gm_device_results *) detailed; /* Private to sections/devices.c. */
     GM_VEC(char *) scratch;
 };
 

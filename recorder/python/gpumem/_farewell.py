@@ -5,12 +5,19 @@ from __future__ import annotations
 import atexit
 import linecache
 import os
+import re
 import sys
 
 from . import _probe
 from ._torch import guarded
 
 PART_CHARACTERS = 1000
+# How gloo, NCCL and the store word the loss of another rank.
+LOST_PEER = re.compile(
+    r"(closed|reset) by (remote )?peer|Broken pipe|remote process exited|ncclRemoteError"
+    r"|Timed out waiting|Watchdog caught collective|communicator was aborted"
+    r"|Connection was likely closed"
+)
 
 
 def _send_sources() -> None:
@@ -29,6 +36,10 @@ def send_exception() -> None:
     # At a prompt, the last exception did not end anything.
     if error is not None and not hasattr(sys, "ps1"):
         _probe.fact("uncaught_exception", type(error).__name__)
+        # Not str(error), which would run the job's code.
+        texts = [text for text in error.args if isinstance(text, str)]
+        if isinstance(error, RuntimeError) and any(map(LOST_PEER.search, texts)):
+            _probe.fact("lost_peer", 1)
 
 
 def say(collector: bytes | None) -> None:

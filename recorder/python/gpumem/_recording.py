@@ -37,6 +37,7 @@ def _messages(collector: subprocess.Popen[bytes]) -> str:
 
 def _launch(path: str, options: list[str]) -> _Recording:
     command = [str(_probe.root() / "bin" / "gpumem-record"), "--for-parent", "-o", path, *options]
+    group = _torch.default_group()
     try:
         # In a session of its own, Ctrl-C does not reach it.
         collector = subprocess.Popen(
@@ -45,6 +46,7 @@ def _launch(path: str, options: list[str]) -> _Recording:
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
             start_new_session=True,
+            env=None if group is None else {**os.environ, "RANK": str(group.rank())},  # For %r.
         )
     except OSError as error:
         raise RecordingError(f"cannot run {command[0]}: {error.strerror}") from None

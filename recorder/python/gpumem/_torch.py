@@ -102,15 +102,22 @@ def _watch_optimizers(torch: Any) -> None:
     _call_after(torch.optim.Optimizer, "add_param_group", "the optimizer's parameters", send_group)
 
 
+def default_group() -> Any:
+    """The default process group of torch.distributed, or None."""
+    module = sys.modules.get("torch.distributed.distributed_c10d")
+    return module.GroupMember.WORLD if module else None
+
+
+def _send_rank(group: Any) -> None:
+    if group is not None:
+        _probe.fact("process_group_rank", group.rank())
+        _probe.fact("process_group_size", group.size())
+
+
 def _watch_rank() -> None:
     """Workers that the job spawns itself have no rank in their environment, or their parent's."""
-
-    def send_rank(group: Any) -> None:
-        if group is not None:
-            _probe.fact("process_group_rank", group.rank())
-
     module = sys.modules.get("torch.distributed.distributed_c10d")
-    _call_after(module, "_update_default_pg", "the rank", send_rank)
+    _call_after(module, "_update_default_pg", "the rank", _send_rank)
 
 
 def _watch_builtins(torch: Any) -> None:
@@ -224,6 +231,8 @@ def send_initial_state(gpu_only: bool) -> None:
     blocks: list[_state.Block] = []
     if LAST_MODULE in sys.modules:
         torch: Any = sys.modules["torch"]
+        with guarded("the rank"):
+            _send_rank(default_group())
         with guarded("the GPU memory that was in use before the start"):
             if torch.cuda.is_initialized() and _uses_caching_allocator(torch):
                 blocks += _state.gpu_blocks(torch)

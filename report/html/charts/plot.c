@@ -19,7 +19,7 @@ enum {
 
 struct layout {
     const struct gm_axis *axis;
-    double top_bytes, tick_bytes;
+    double top_bytes;
     int bottom; /* Of the plot and its strip. */
 };
 
@@ -136,11 +136,8 @@ static struct layout lay_out(struct gm_plot *plot, int64_t highest)
     struct layout layout = {
         .axis = &plot->axes[0],
         .top_bytes = (double)GM_MAX(highest, 1) * 1.12, /* Room for a dot's label. */
-        .tick_bytes = 1,
         .bottom = TOP + HEIGHT + (plot->spans.count ? STRIP + 2 : 0),
     };
-    while (layout.top_bytes / layout.tick_bytes > 7)
-        layout.tick_bytes *= 2;
     return layout;
 }
 
@@ -163,14 +160,17 @@ static const char *round_bytes(struct gm_page *page, double bytes)
     return bytes > 0 ? gm_page_format(page, "%g%s", number, unit) : "0";
 }
 
-static void draw_byte_axis(struct gm_page *page, const struct layout *layout)
+void gm_draw_byte_axis(struct gm_page *page, double top_bytes, int top, int height)
 {
+    double tick_bytes = 1;
+    while (top_bytes / tick_bytes > 7)
+        tick_bytes *= 2;
     gm_open(page->out, "g", "y-axis");
-    for (int tick = 0; tick * layout->tick_bytes <= layout->top_bytes; tick++) {
-        double y = TOP + depth_of(layout, tick * layout->tick_bytes);
+    for (int tick = 0; tick * tick_bytes <= top_bytes; tick++) {
+        double y = top + height * (1 - tick * tick_bytes / top_bytes);
         gm_open_line(page->out, "grid", 0, y, 100, y);
         gm_close(page->out);
-        gm_label(page->out, "tick end", -0.7, y + 4, round_bytes(page, tick * layout->tick_bytes));
+        gm_label(page->out, "tick end", -0.7, y + 4, round_bytes(page, tick * tick_bytes));
     }
     gm_close(page->out);
 }
@@ -397,7 +397,7 @@ void gm_plot_draw(struct gm_page *page, struct gm_plot *plot)
     plot->chart.kind = "plot";
     plot->chart.height = layout.bottom + FOOT;
     gm_chart_begin(page, &plot->chart);
-    draw_byte_axis(page, &layout);
+    gm_draw_byte_axis(page, layout.top_bytes, TOP, HEIGHT);
     draw_all_series(page, plot, &layout);
     draw_axis(page, &layout);
     gm_vec_each (span, &plot->spans) {

@@ -83,4 +83,7 @@ void gm_plot_level(struct gm_plot *plot, const char *label, const char *style, i
 /** Draws the plot and releases it. Series with nothing above zero are left out. */
 void gm_plot_draw(struct gm_page *page, struct gm_plot *plot);
 
+/** Grid lines and labels from 0 to `top_bytes`, which lies `top` pixels down. */
+void gm_draw_byte_axis(struct gm_page *page, double top_bytes, int top, int height);
+
 #endif

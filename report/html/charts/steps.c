@@ -8,8 +8,7 @@ enum {
     MAX_PROJECTED_RUNS = 10
 };
 
-/* Starts a plot whose first track has the device's steps. */
-static struct gm_track *begin_plot(struct gm_plot *plot, const struct gm_device_results *device)
+struct gm_track *gm_begin_step_plot(struct gm_plot *plot, const struct gm_device_results *device)
 {
     plot->axes[plot->axis_count++] = (struct gm_axis){
         .name = "Step",
@@ -60,7 +59,7 @@ static void add_projection(struct gm_page *page, struct gm_plot *plot,
 void gm_draw_step_totals(struct gm_page *page, const struct gm_device_results *device)
 {
     struct gm_plot plot = {.chart = {.name = "steps", .title = "Memory at each step"}};
-    struct gm_track *track = begin_plot(&plot, device);
+    struct gm_track *track = gm_begin_step_plot(&plot, device);
     struct gm_series *kept = gm_plot_area(&plot, track, "Allocated at the step's end", "rest");
     struct gm_series *peak = gm_plot_line(&plot, track, "Peak within the step", "highest");
     struct gm_series *reserved = gm_plot_line(&plot, track, "Reserved", "reserved");
@@ -94,7 +93,7 @@ void gm_draw_growing_sites(struct gm_page *page, const struct gm_device_results 
     if (!gm_total_growth(growths))
         return;
     struct gm_plot plot = {.chart = {.name = name, .title = title}};
-    struct gm_track *track = begin_plot(&plot, device);
+    struct gm_track *track = gm_begin_step_plot(&plot, device);
     size_t count = track->places.count;
     GM_AUTO(gm_free) int64_t *others = gm_alloc(count, sizeof(*others));
     bool taken[GM_MAX_BANDS + 1] = {0};

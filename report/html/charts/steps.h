@@ -10,4 +10,8 @@ void gm_draw_step_totals(struct gm_page *page, const struct gm_device_results *d
 void gm_draw_growing_sites(struct gm_page *page, const struct gm_device_results *device,
                            const gm_growths *growths, const char *name, const char *title);
 
+struct gm_plot;
+/** Starts a plot whose first track has the device's steps. */
+struct gm_track *gm_begin_step_plot(struct gm_plot *plot, const struct gm_device_results *device);
+
 #endif

@@ -1,3 +1,4 @@
+#include "analyzer/ranks/ranks.h"
 #include "report/html/charts/steps.h"
 #include "report/html/charts/timeline.h"
 #include "report/html/html.h"
@@ -5,6 +6,10 @@
 #include "report/html/widgets.h"
 
 #include <inttypes.h>
+
+enum {
+    MOST_RANKS_IN_DETAIL = 4
+};
 
 /* In the order that they have where no finding moves them. */
 static const struct gm_section *const sections[] = {
@@ -23,11 +28,24 @@ static void add_once(device_list *list, const struct gm_device_results *device)
     gm_vec_push(list, device);
 }
 
-/* However few its tensors, the lead process's CPU has the chart of host memory. */
-static bool has_own_story(const struct gm_device_results *device,
+/*
+ * However few its tensors, the lead process's CPU has the chart of host memory. Of many ranks, the
+ * typical one stands for the rest.
+ */
+static bool has_own_story(const struct gm_ranks *ranks, const struct gm_device_results *device,
                           const struct gm_device_results *lead)
 {
-    return !device->minor || (device->process == lead->process && gm_has_host_memory(device));
+    if (device->process == lead->process)
+        return !device->minor || gm_has_host_memory(device);
+    if (ranks->all.count > MOST_RANKS_IN_DETAIL || !gm_is_rank_device(ranks, device))
+        return !device->minor && !gm_rank_of(ranks, device->process);
+    return true;
+}
+
+static void add_rank(device_list *list, const struct gm_rank *rank)
+{
+    if (rank && rank->device)
+        add_once(list, rank->device);
 }
 
 /* Those that deserve evidence of their own, the most telling first. The caller releases it. */
@@ -38,23 +56,29 @@ static device_list telling_devices(const struct gm_results *results)
     if (!lead)
         return list;
     add_once(&list, lead);
+    add_rank(&list, results->ranks.focus);
     gm_vec_each (finding, &results->findings)
         if (finding->device && finding->severity != GM_SEVERITY_NOTE)
             add_once(&list, finding->device);
+    add_rank(&list, results->ranks.alike ? NULL : results->ranks.typical);
     gm_vec_each (device, &results->devices)
-        if (has_own_story(*device, lead))
+        if (has_own_story(&results->ranks, *device, lead))
             add_once(&list, *device);
     return list;
 }
 
-static bool is_detailed(const struct gm_page *page, const struct gm_device_results *device)
+static bool is_detailed(struct gm_page *page, const struct gm_device_results *device)
 {
-    device_list list = telling_devices(page->results);
-    bool found = false;
-    for (size_t i = 0; i < GM_MIN(list.count, page->detail.devices); i++)
-        found = found || list.at[i] == device;
-    gm_vec_deinit(&list);
-    return found;
+    if (!page->detailed.count) {
+        device_list list = telling_devices(page->results);
+        for (size_t i = 0; i < GM_MIN(list.count, page->detail.devices); i++)
+            gm_vec_push(&page->detailed, list.at[i]);
+        gm_vec_deinit(&list);
+    }
+    gm_vec_each (detailed, &page->detailed)
+        if (*detailed == device)
+            return true;
+    return false;
 }
 
 const char *gm_device_scope(struct gm_page *page, const struct gm_device_results *device)
@@ -83,6 +107,8 @@ static const struct gm_section *section_on(const struct gm_device_results *devic
 
 const char *gm_evidence_id(struct gm_page *page, const struct gm_finding *finding)
 {
+    if (gm_starts_with(finding->kind, "rank_") || strcmp(finding->kind, "wrong_gpu") == 0)
+        return "ranks";
     const struct gm_section *section = section_on(finding->device, finding->kind);
     if (!section || !is_detailed(page, finding->device))
         return NULL;
@@ -139,20 +165,19 @@ static void write_sections(struct gm_page *page, const struct gm_device_results 
     }
 }
 
-static void write_row(struct gm_page *page, const struct gm_device_results *device)
+void gm_write_device_link(struct gm_page *page, const struct gm_device_results *device,
+                          const char *name)
 {
-    struct gm_markup *out = page->out;
-    gm_open(out, "tr", NULL);
-    gm_open(out, "td", NULL);
-    bool linked = device != gm_focus_device(page->results) && is_detailed(page, device);
-    gm_open(out, linked ? "a" : "span", NULL);
+    bool linked = is_detailed(page, device) && device != page->detailed.at[0];
+    gm_open(page->out, linked ? "a" : "span", NULL);
     if (linked)
-        gm_attr(out, "href", "#%s", gm_device_scope(page, device));
-    gm_write(out, "%s", gm_page_clip(page, device->title));
-    gm_close(out);
-    if (device->name)
-        gm_element(out, "span", "muted", " %s", gm_page_clip(page, device->name));
-    gm_close(out);
+        gm_attr(page->out, "href", "#%s", gm_device_scope(page, device));
+    gm_write(page->out, "%s", gm_page_clip(page, name));
+    gm_close(page->out);
+}
+
+void gm_write_device_cells(struct gm_page *page, const struct gm_device_results *device)
+{
     bool history = gm_has_history(device);
     gm_bytes_cell(page, history ? device->peak_allocated.bytes : GM_UNKNOWN);
     if (device->index == GM_CPU)
@@ -166,19 +191,37 @@ static void write_row(struct gm_page *page, const struct gm_device_results *devi
     else
         gm_bytes_cell(page, device->growth_undecided ? GM_UNKNOWN : rate);
     gm_count_cell(page, history ? device->oom_events : GM_UNKNOWN);
+}
+
+static void write_row(struct gm_page *page, const struct gm_device_results *device)
+{
+    struct gm_markup *out = page->out;
+    gm_open(out, "tr", NULL);
+    gm_open(out, "td", NULL);
+    gm_write_device_link(page, device, device->title);
+    if (device->name)
+        gm_element(out, "span", "muted", " %s", gm_page_clip(page, device->name));
+    gm_close(out);
+    gm_write_device_cells(page, device);
     gm_close(out);
 }
 
 static void write_table(struct gm_page *page, const device_list *telling)
 {
+    const struct gm_ranks *ranks = &page->results->ranks;
     device_list all = {0};
     gm_vec_each (device, telling)
-        gm_vec_push(&all, *device);
+        if (!gm_is_rank_device(ranks, *device))
+            gm_vec_push(&all, *device);
     gm_vec_each (device, &page->results->devices)
-        add_once(&all, *device);
-    gm_table_begin(page, "Each device, as each process saw it",
-                   (const char *[]){"Device", "#Peak allocated", "#Peak reserved", "#At the end",
-                                    "#Growth per step", "#OOMs", NULL});
+        if (!gm_is_rank_device(ranks, *device))
+            add_once(&all, *device);
+    if (!all.count)
+        return;
+    gm_table_begin(page,
+                   ranks->all.count ? "Devices other than those that the ranks work on"
+                                    : "Each device, as each process saw it",
+                   (const char *[]){"Device", GM_DEVICE_COLUMNS, NULL});
     size_t limit = page->detail.items * 10;
     for (size_t i = 0; i < GM_MIN(all.count, limit); i++)
         write_row(page, all.at[i]);
@@ -208,7 +251,8 @@ void gm_write_devices(struct gm_page *page)
         page->scope = gm_device_scope(page, telling.at[0]);
         write_sections(page, telling.at[0]);
     }
-    if (page->results->devices.count > 1) {
+    if (telling.count > 1 ||
+        page->results->devices.count > GM_MAX(page->results->ranks.all.count, 1U)) {
         gm_open(page->out, "section", NULL);
         gm_attr(page->out, "id", "devices");
         gm_element(page->out, "h2", NULL, "Devices");

@@ -27,6 +27,8 @@ void gm_write_findings(struct gm_page *page);
 /** What changed since the baseline: in short for the summary, and in full. Nothing without one. */
 void gm_write_change(struct gm_page *page);
 void gm_write_comparison(struct gm_page *page);
+/** The ranks side by side; nothing unless there are several. */
+void gm_write_ranks(struct gm_page *page);
 void gm_write_devices(struct gm_page *page);
 void gm_write_logs(struct gm_page *page);
 void gm_write_environment(struct gm_page *page);
@@ -37,6 +39,14 @@ void gm_write_environment(struct gm_page *page);
 const char *gm_device_scope(struct gm_page *page, const struct gm_device_results *device);
 /** The id of the evidence for a finding, or NULL if the page has none. */
 const char *gm_evidence_id(struct gm_page *page, const struct gm_finding *finding);
+/** A device's name, as a link if its evidence is folded away. `device` may be NULL. */
+void gm_write_device_link(struct gm_page *page, const struct gm_device_results *device,
+                          const char *name);
+#define GM_DEVICE_COLUMNS                                                                          \
+    "#Peak allocated", "#Peak reserved", "#At the end", "#Growth per step", "#OOMs"
+#define GM_DEVICE_CELLS 5
+/** A table's cells for GM_DEVICE_COLUMNS. */
+void gm_write_device_cells(struct gm_page *page, const struct gm_device_results *device);
 /** The key figures and the timeline. */
 void gm_write_overview(struct gm_page *page, const struct gm_device_results *device);
 /** The ledger's chart, called `name`, and its table. `request` may be unknown. */
