@@ -13,7 +13,7 @@ import pytest
 from support import RECORD, ROOT, analyze, need, run
 
 MOMENTS, AT_ONCE = 100, 6
-OPTIONS = [[], []]
+OPTIONS = [[], ["--compact"]]
 PID, ALLOCATIONS, STOP, FINISHED = range(4)
 
 
