@@ -55,7 +55,10 @@ void gm_load_prepare(struct gm_loader *loader, struct gm_opened *opened)
         gm_redact_run(&loader->scrubber, run);
     else if (loader->options->redact)
         gm_redact_log(&loader->scrubber, &opened->input.log);
-    opened->shown = gm_shown_path(loader, opened->path);
+    /* A log or a snapshot is often named after a host that nothing in it tells of. */
+    const char *kind = run ? gm_input_kind_name(run->summary.input) : "log";
+    opened->shown = loader->options->redact ? gm_format("%s-%zu", kind, ++loader->prepared)
+                                            : gm_sanitize(opened->path);
 }
 
 static struct gm_error *add_log(const struct gm_options *options, struct gm_opened *opened,

@@ -8,6 +8,7 @@
 
 struct gm_loader {
     const struct gm_options *options;
+    size_t prepared; /* Inputs so far. */
     struct gm_scrubber scrubber;
 };
 

@@ -54,7 +54,7 @@ def test_redaction_changes_no_figure(public_data, case):
 
 
 def test_redact_a_log(tmp_path):
-    log = tmp_path / "alice.log"
+    log = tmp_path / "gpu-node17.log"
     log.write_text(LOG)
     redacted = all_outputs(tmp_path / "out", "--redact", log)
     assert_nothing_private(redacted, [*PRIVATE, str(tmp_path)])
@@ -122,7 +122,7 @@ def test_redact_phases_and_keys(tmp_path):
     ],
 )
 def test_redact_files(tmp_path, file, left):
-    snapshot = write_snapshot(tmp_path / "a.pickle", [[(0, 32 * MIB, [frame(file, "main")])]])
+    snapshot = write_snapshot(tmp_path / "node17", [[(0, 32 * MIB, [frame(file, "main")])]])
     outputs = all_outputs(tmp_path / "out", "--redact", snapshot)
     assert_nothing_private(outputs, PRIVATE)
     assert json.loads(outputs["a.json"])["devices"][0]["peak"]["sites"][0]["file"] == left
