@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -45,6 +46,14 @@ def run(*command, status=0, env=None, **options):
     )
     assert status in (None, done.returncode), f"status {done.returncode}\n{done.stderr[-4000:]}"
     return done
+
+
+def find_python(version):
+    folders = os.environ.get("GPUMEM_TEST_PYTHONS", os.environ["PATH"])
+    python = shutil.which(f"python{version}", path=folders)
+    if not python or run(python, "-c", "", status=None).returncode:
+        missing(f"python{version} is not in GPUMEM_TEST_PYTHONS or PATH")
+    return python
 
 
 def analyze(*arguments, **options):

@@ -52,7 +52,7 @@ static void say_outcome(const struct gm_run *run, const struct gm_outcome *outco
         gm_text_printf(&name, " of pid %lld", (long long)process->pid);
     if (strcmp(gm_run_text(run, device->name), GM_STANDIN_NAME) == 0)
         gm_text_puts(&name, " (stand-in)");
-    if (device->index == GM_CPU)
+    if (device->index == GM_CPU || device->flags & GM_DEVICE_NO_SEGMENTS)
         gm_say("peak on %s: %s", name.at, gm_bytes(outcome->peak_allocated).text);
     else
         gm_say("peak on %s: %s allocated, %s reserved", name.at,

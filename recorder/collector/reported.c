@@ -14,6 +14,14 @@ static void count_mistake(const struct call *call, enum gm_wire_mistake mistake)
         reported->mistakes[mistake].first_stack = gm_feed_origin(call->feed, call->event).stack;
 }
 
+/* Where no segment is reported, the reserved memory is unknown. */
+static void flag_segments(struct gm_run *run, const struct gm_outcome *outcome)
+{
+    struct gm_device *device = &run->devices.at[outcome->device];
+    device->flags &= ~(uint32_t)GM_DEVICE_NO_SEGMENTS;
+    device->flags |= outcome->peak_reserved ? 0 : GM_DEVICE_NO_SEGMENTS;
+}
+
 static void emit(const struct call *call, enum gm_event_kind kind, uint64_t address, int64_t size)
 {
     if (!size)
@@ -24,6 +32,7 @@ static void emit(const struct call *call, enum gm_event_kind kind, uint64_t addr
         kind == GM_EVENT_ALLOC || kind == GM_EVENT_SEGMENT_ALLOC ? size : -size;
     tally->outcome.peak_allocated = GM_MAX(tally->outcome.peak_allocated, tally->allocated);
     tally->outcome.peak_reserved = GM_MAX(tally->outcome.peak_reserved, tally->reserved);
+    flag_segments(call->feed->store->run, &tally->outcome);
     struct gm_origin origin = gm_feed_origin(call->feed, call->event);
     origin.kind = kind;
     origin.device = tally->outcome.device;
@@ -240,6 +249,10 @@ void gm_reported_close(struct gm_feed *feed)
             gm_run_add_notice(run, feed->process, "%s (%s times%s%s).", sentences[i],
                               gm_thousands(count).text, *site ? ", first" : "", site);
     }
+    /* A framework in the same process may have added segments since. */
+    gm_vec_each (tally, &feed->tallies)
+        if (tally->outcome.peak_reserved)
+            flag_segments(run, &tally->outcome);
     gm_vec_each (device, &feed->reported.devices) {
         gm_map_deinit(&device->blocks);
         gm_vec_deinit(&device->segments);

@@ -34,22 +34,23 @@ enum gpumem_call_ {
 #include <dlfcn.h>
 #include <errno.h>
 
-#define GPUMEM_INLINE_ static __inline__ __attribute__((always_inline, unused))
-#ifdef __cplusplus
-#define GPUMEM_NULL_ __null
-#else
-#define GPUMEM_NULL_ NULL
-#endif
+#define GPUMEM_INLINE_ static __inline__ __attribute__((always_inline))
 
 /* One for each program or library. It points to itself if there is no recorder. */
 extern void *gpumem_entry_;
 __attribute__((weak, visibility("hidden"))) void *gpumem_entry_;
 
-static __attribute__((noinline, cold, unused)) void *gpumem_look_(void)
+static __attribute__((noinline, cold)) void *gpumem_look_(void)
 {
+    static __thread volatile int looking; /* The allocator may be malloc, which dlopen calls. */
     int saved_errno = errno;
-    void *probe = dlopen("libgpumem-probe.so", RTLD_LAZY | RTLD_NOLOAD);
-    void *entry = probe ? dlsym(probe, "gpumem_report_v1") : probe;
+    void *entry;
+    if (looking)
+        return &gpumem_entry_;
+    looking = 1;
+    entry = dlopen("libgpumem-probe.so", RTLD_LAZY | RTLD_NOLOAD);
+    if (entry)
+        entry = dlsym(entry, "gpumem_report_v1");
     if (!entry) {
         dlerror();
         entry = &gpumem_entry_;
@@ -75,11 +76,10 @@ GPUMEM_INLINE_ void gpumem_send_(int call, int device, const void *pointer, size
 #else
 
 #if defined(__GNUC__)
-#define GPUMEM_INLINE_ static __inline__ __attribute__((unused))
+#define GPUMEM_INLINE_ static __inline__
 #else
 #define GPUMEM_INLINE_ static inline
 #endif
-#define GPUMEM_NULL_ NULL
 
 GPUMEM_INLINE_ void gpumem_send_(int call, int device, const void *pointer, size_t size)
 {
@@ -103,7 +103,7 @@ GPUMEM_INLINE_ void gpumem_free(int device, const void *address)
 /** The allocator is out of memory: it cannot hand out a block of this size. */
 GPUMEM_INLINE_ void gpumem_alloc_failed(int device, size_t size)
 {
-    gpumem_send_(GPUMEM_ALLOC_FAILED_, device, GPUMEM_NULL_, size);
+    gpumem_send_(GPUMEM_ALLOC_FAILED_, device, "", size);
 }
 
 /** The allocator has got memory to cut blocks from, as by cudaMalloc or mmap. Optional. */
@@ -121,7 +121,7 @@ GPUMEM_INLINE_ void gpumem_segment_free(int device, const void *address)
 /** Ends an iteration: a training step, a request, a frame. */
 GPUMEM_INLINE_ void gpumem_step(void)
 {
-    gpumem_send_(GPUMEM_STEP_, 0, GPUMEM_NULL_, 0);
+    gpumem_send_(GPUMEM_STEP_, 0, "", 0);
 }
 
 /** Names what this thread does until gpumem_phase_end(). Phases nest. The name is copied. */
@@ -132,7 +132,7 @@ GPUMEM_INLINE_ void gpumem_phase_begin(const char *name)
 
 GPUMEM_INLINE_ void gpumem_phase_end(void)
 {
-    gpumem_send_(GPUMEM_PHASE_END_, 0, GPUMEM_NULL_, 0);
+    gpumem_send_(GPUMEM_PHASE_END_, 0, "", 0);
 }
 
 /**

@@ -108,7 +108,7 @@ static void dispatch(int call, int device, const void *pointer, size_t size)
         [GPUMEM_ALLOC_FAILED_] = GM_EVENT_OOM,
     };
     if (call >= GPUMEM_ALLOC_ && call <= GPUMEM_ALLOC_FAILED_)
-        send_event(kinds[call], device, pointer, size);
+        send_event(kinds[call], device, call == GPUMEM_ALLOC_FAILED_ ? NULL : pointer, size);
     else if (call == GPUMEM_STEP_)
         gpumem_probe_step();
     else if (call == GPUMEM_PHASE_BEGIN_)

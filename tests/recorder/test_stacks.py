@@ -1,22 +1,17 @@
 """One build of the probe reads the frames of each CPython version as Python itself does."""
 
 import json
-import os
-import shutil
 from pathlib import Path
 
 import pytest
-from support import missing, run
+from support import find_python, run
 
 JOB = Path(__file__).parent / "jobs" / "stacks.py"
 
 
 @pytest.mark.parametrize("version", ["3.9", "3.10", "3.11", "3.12", "3.13", "3.14"])
 def test_stacks_equal_pythons_own(version, tmp_path, open_run, package_path):
-    folders = os.environ.get("GPUMEM_TEST_PYTHONS", os.environ["PATH"])
-    python = shutil.which(f"python{version}", path=folders)
-    if not python or run(python, "-c", "", status=None).returncode:
-        missing(f"python{version} is not in GPUMEM_TEST_PYTHONS or PATH")
+    python = find_python(version)
     expected = json.loads(run(python, JOB, cwd=tmp_path, env=package_path).stdout)
     recording = open_run(tmp_path / "run.db")
     assert recording.rows("SELECT * FROM notices WHERE text LIKE '%stacks%'") == []
