@@ -5,14 +5,15 @@
 
 #include <fnmatch.h>
 #include <inttypes.h>
-#include <limits.h>
 #include <stdio.h>
 #include <unistd.h>
 
 #define DELETED " (deleted)"
 
 enum {
-    WAIT_MS = 2
+    WAIT_MS = 2,
+    PATIENCE_MS = 120000,
+    LOOKUPS_PER_TURN = 32,
 };
 
 /* The path may lead to another build by now. */
@@ -89,6 +90,12 @@ static void library_deinit(struct gm_library *library)
     free(library->path);
 }
 
+static void tell_unnamed(struct gm_feed *feed, const struct gm_library *library, const char *why)
+{
+    GM_AUTO(gm_free) char *path = gm_sanitize(library->path);
+    gm_run_add_notice(feed->store->run, feed->process, "The frames in %s have no names: %s.", path, why);
+}
+
 void gm_libraries_add(struct gm_feed *feed, const struct gm_wire_library *wire, const char *path)
 {
     gm_libraries *all = &feed->native.libraries;
@@ -97,7 +104,7 @@ void gm_libraries_add(struct gm_feed *feed, const struct gm_wire_library *wire, 
             library_deinit(&all->at[i]);
             all->at[i] = all->at[--all->count];
         }
-    struct gm_library library = {.wire = *wire, .path = plain_path(path)};
+    struct gm_library library = {.wire = *wire, .path = plain_path(path), .opened_us = gm_monotonic_us()};
     int file = *path == '/' ? open_if_same(path, wire) : -1;
     if (file < 0)
         file = open_through_process(feed->pid, &library);
@@ -108,22 +115,34 @@ void gm_libraries_add(struct gm_feed *feed, const struct gm_wire_library *wire, 
     if (file >= 0)
         library.symbols = gm_symbols_open(file, library.path);
     else if (strchr(path, '/'))
-        gm_run_add_notice(feed->store->run, feed->process,
-                          "The frames in %s have no names: the file was deleted or replaced, or "
-                          "cannot be read.",
-                          gm_run_text(feed->store->run, gm_store_text(feed->store, library.path)));
+        tell_unnamed(feed, &library, "the file was deleted or replaced, or cannot be read");
     gm_vec_push(all, library);
+}
+
+static bool is_read(struct gm_feed *feed, struct gm_library *library)
+{
+    int64_t left_ms = (library->opened_us - gm_monotonic_us()) / 1000 + PATIENCE_MS;
+    if (!library->symbols ||
+        gm_symbols_wait(library->symbols, feed->ring->closed ? (int)GM_MAX(left_ms, 0) : WAIT_MS))
+        return true;
+    if (left_ms > 0 && !feed->ring->closed)
+        return false;
+    library->symbols = NULL;
+    tell_unnamed(feed, library, "reading the file took more than two minutes");
+    return true;
 }
 
 bool gm_libraries_are_read(struct gm_feed *feed)
 {
-    int wait_ms = feed->ring->closed ? INT_MAX : WAIT_MS;
+    /* Looking up lines can be slow, and the other processes must get their turn. */
+    bool go_on = feed->native.lookups < LOOKUPS_PER_TURN || feed->ring->closed;
+    if (!go_on)
+        feed->native.lookups = 0;
     gm_vec_each (library, &feed->native.libraries)
-        if (library->symbols && !gm_symbols_wait(library->symbols, wait_ms)) {
-            feed->ring->pulse++;
-            return false;
-        }
-    return true;
+        go_on = go_on && is_read(feed, library);
+    if (!go_on)
+        feed->ring->pulse++;
+    return go_on;
 }
 
 struct gm_library *gm_libraries_find(const gm_libraries *libraries, uint64_t address)
@@ -210,5 +229,6 @@ const gm_frame_ids *gm_library_frames(struct gm_feed *feed, struct gm_library *l
         if (frame == found.at || strcmp(gm_basename(frame->file), "gpumem.h") != 0)
             gm_vec_push(ids, add_frame(feed, library, offset, frame));
     feed->ring->pulse++;
+    feed->native.lookups++;
     return ids;
 }

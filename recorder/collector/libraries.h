@@ -14,6 +14,7 @@ typedef GM_VEC(uint32_t) gm_frame_ids;
 struct gm_library {
     struct gm_wire_library wire;
     char *path;
+    int64_t opened_us;
     struct gm_symbols *symbols;  /* NULL if the file is gone. */
     GM_MAP(gm_frame_ids) frames; /* By address. */
 };
@@ -21,7 +22,7 @@ struct gm_library {
 typedef GM_VEC(struct gm_library) gm_libraries;
 
 void gm_libraries_add(struct gm_feed *feed, const struct gm_wire_library *wire, const char *path);
-/** Whether all their symbols are read. If not, it tells the process that it is not forgotten. */
+/** Whether a stack can be named now. If not, it tells the process that it is not forgotten. */
 bool gm_libraries_are_read(struct gm_feed *feed);
 /** NULL for code that lies in no file. */
 struct gm_library *gm_libraries_find(const gm_libraries *libraries, uint64_t address);

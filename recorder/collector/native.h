@@ -11,6 +11,7 @@ struct gm_native {
     gm_libraries libraries;
     GM_VEC(char *) skipped; /* The patterns of gpumem_skip_frames(). */
     GM_MAP(uint32_t) stacks;
+    size_t lookups; /* Of new addresses, since the last pause. */
     bool has_python;
 };
 
