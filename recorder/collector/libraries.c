@@ -93,7 +93,8 @@ static void library_deinit(struct gm_library *library)
 static void tell_unnamed(struct gm_feed *feed, const struct gm_library *library, const char *why)
 {
     GM_AUTO(gm_free) char *path = gm_sanitize(library->path);
-    gm_run_add_notice(feed->store->run, feed->process, "The frames in %s have no names: %s.", path, why);
+    gm_run_add_notice(feed->store->run, feed->process, "The frames in %s have no names: %s.", path,
+                      why);
 }
 
 void gm_libraries_add(struct gm_feed *feed, const struct gm_wire_library *wire, const char *path)
@@ -104,7 +105,8 @@ void gm_libraries_add(struct gm_feed *feed, const struct gm_wire_library *wire, 
             library_deinit(&all->at[i]);
             all->at[i] = all->at[--all->count];
         }
-    struct gm_library library = {.wire = *wire, .path = plain_path(path), .opened_us = gm_monotonic_us()};
+    struct gm_library library = {
+        .wire = *wire, .path = plain_path(path), .opened_us = gm_monotonic_us()};
     int file = *path == '/' ? open_if_same(path, wire) : -1;
     if (file < 0)
         file = open_through_process(feed->pid, &library);

@@ -1,6 +1,6 @@
 """The time that recording adds to BERT-base training, beside PyTorch's own history.
 
-    scripts/standin --mib 65536 .venv/bin/python tests/bench/recording_speed.py
+    scripts/standin --mib 65536 .venv/bin/python tests/bench/recording_speed.py [--native]
 
 Three jobs take turns, a few steps at a time, so that a noisy machine slows them alike. On the
 stand-in, kernels cost nothing: this is the worst case for overhead.
@@ -46,7 +46,7 @@ def take_turns(folder):
     script = [sys.executable, str(Path(__file__).resolve())]
     jobs = {
         mode: subprocess.Popen([*launcher, *script, mode], **pipes)
-        for mode, launcher in (("plain", []), ("history", []), ("gpumem", [RECORD]))
+        for mode, launcher in (("plain", []), ("history", []), ("gpumem", [RECORD, *sys.argv[1:]]))
     }
     turns = {mode: [] for mode in jobs}
     for _ in range(TURNS):
@@ -77,4 +77,4 @@ def main():
 
 
 if __name__ == "__main__":
-    job(sys.argv[1]) if sys.argv[1:] else main()
+    main() if all(word.startswith("--") for word in sys.argv[1:]) else job(sys.argv[1])

@@ -1,6 +1,6 @@
-"""The processor time that native stacks add, in BERT-base training and in a call of gpumem.h.
+"""The processor time of a call of gpumem.h.
 
-scripts/standin --mib 65536 .venv/bin/python tests/bench/native_speed.py
+.venv/bin/python tests/bench/header_speed.py
 """
 
 import os
@@ -8,7 +8,6 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-import recording_speed
 from recording_speed import RECORD
 
 CALLER = """
@@ -19,7 +18,7 @@ void descend(int depth) {
     if (depth) return descend(depth - 1);
     clock_t start = clock();
     for (int i = 0; i < 500000; i++) gpumem_alloc(0, &start, 8), gpumem_free(0, &start);
-    printf("%.0f ns", (clock() - start) * 1e3 / CLOCKS_PER_SEC);
+    printf("%.1f ns", (clock() - start) * 1e3 / CLOCKS_PER_SEC);
 }
 int main(void) { descend(20); }
 """
