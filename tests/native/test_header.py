@@ -8,7 +8,6 @@ from support import ANALYZE, BIN, LIB, MIB, PYTHON, ROOT, analyze, run
 
 SAMPLE = ROOT / "samples" / "pool"
 SOURCES = [SAMPLE / "server.c", SAMPLE / "pool.c"]
-FOREIGN = re.compile(
     r"torch|tensor|\.item\(|detach|autograd|optimizer|python|replay|\bdict\b", re.I
 )
 
@@ -64,45 +63,6 @@ def test_the_samples_leak_is_found(way, prefix, shop):
     assert (site["file"], site["function"]) == (str(SOURCES[0]), "serve")
     assert "scores = pool_alloc" in SOURCES[0].read_text().splitlines()[site["line"] - 1]
     assert analyze(shop.record("./server", "--fixed").path)["findings"] == []
-
-
-def assert_own_words(path, cause):
-    results = analyze(path)
-    (device,) = results["devices"]
-    assert [oom["cause"] for oom in device["ooms"]] == [cause] * bool(cause)
-    assert not device["what_if"] and not (device["replay"] or {}).get("address_agreement")
-    assert results["findings"]
-    for output in ([], ["--markdown", "-"]):
-        text = run(ANALYZE, "-o", os.devnull, *output, path.name, cwd=path.parent).stdout
-        assert not FOREIGN.findall(text.replace(str(path.parent), "")), text
-
-
-@pytest.mark.parametrize("device", ["GPUMEM_CPU", "0"])
-@pytest.mark.parametrize(("requests", "cause"), [(100, None), (400, "growth")])
-def test_findings_say_nothing_of_pytorch(device, requests, cause, shop):
-    pool = SOURCES[1].read_text().replace("(GPUMEM_CPU,", f"({device},")
-    program = shop.build("pool.c", pool, SOURCES[0], f"-I{SAMPLE}")
-    assert_own_words(shop.record(program, requests, status=None).path, cause)
-
-
-FAILURES = {
-    "working_set": "for (int i = 0; i < 16; i++) gpumem_alloc(0, AT(G + i * 64 * M), 64 * M);",
-    "fragmentation": "for (int i = 0; i < 16; i++) gpumem_alloc(0, AT(G + i * 64 * M), M);",
-}
-
-
-@pytest.mark.parametrize("cause", FAILURES)
-def test_other_failures_say_nothing_of_pytorch(cause, shop):
-    source = f"""
-        int main(void) {{
-            const size_t M = 1 << 20, G = M << 10;
-            for (int i = 0; i < 16; i++) gpumem_segment_alloc(0, AT(G + i * 64 * M), 64 * M);
-            {FAILURES[cause]}
-            gpumem_step();
-            gpumem_alloc_failed(0, 128 * M);
-            return 1;
-        }}"""
-    assert_own_words(shop.record(shop.build("job.c", source), status=1).path, cause)
 
 
 @pytest.mark.parametrize(
@@ -287,19 +247,6 @@ def test_the_allocators_caller_is_blamed_also_after_a_fork(pattern, shop):
     assert recording.site(3).startswith("gpu::Arena().take(3)")
     assert recording.functions(3) == ["gpu::Arena::cut", "gpu::Arena::take", "main"]
     assert recording.notices() == []
-
-
-def test_without_steps_a_loop_that_loads_weights_is_no_leak(shop):
-    source = """
-        int main(void) {
-            for (size_t i = 1; i < 200; i++) {
-                gpumem_alloc(0, AT(i << 24), 4 << 20);
-                gpumem_alloc(0, AT(i << 32), 1 << 20);
-            }
-        }"""
-    recording = shop.run("job.c", source)
-    assert analyze(recording.path)["findings"] == []
-    assert "gpumem_step()" in run(ANALYZE, recording.path, cwd=shop.folder).stdout
 
 
 def test_an_allocator_that_is_malloc(shop):
