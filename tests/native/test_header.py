@@ -1,15 +1,12 @@
 """gpumem.h: how it is installed and found, and what its calls record."""
 
-import os
 import re
 
 import pytest
-from support import ANALYZE, BIN, LIB, MIB, PYTHON, ROOT, analyze, run
+from support import BIN, LIB, MIB, PYTHON, ROOT, analyze, run
 
 SAMPLE = ROOT / "samples" / "pool"
 SOURCES = [SAMPLE / "server.c", SAMPLE / "pool.c"]
-    r"torch|tensor|\.item\(|detach|autograd|optimizer|python|replay|\bdict\b", re.I
-)
 
 
 @pytest.fixture(scope="module")
