@@ -25,4 +25,6 @@ target_sources(
   gm_analyzer
   PRIVATE ranks/cards.c ranks/difference.c ranks/failure.c ranks/fold.c ranks/gather.c ranks/guess.c
           ranks/imbalance.c ranks/merge.c ranks/ranks.c ranks/result.c ranks/summary.c)
+target_sources(gm_analyzer PRIVATE outside/echoes.c outside/failures.c outside/findings.c
+                                   outside/fold.c outside/tally.c)
 target_link_libraries(gm_analyzer PUBLIC gm_logs gm_replay gm_schemas)

@@ -4,6 +4,8 @@
 #include "analyzer/findings.h"
 #include "analyzer/growth.h"
 #include "analyzer/inputs.h"
+#include "analyzer/outside/echoes.h"
+#include "analyzer/outside/outside.h"
 #include "analyzer/ranks/ranks.h"
 #include "analyzer/replay/replay.h"
 #include "analyzer/shares.h"
@@ -15,19 +17,39 @@ struct slot {
     struct gm_loop_plan plan;
     bool wanted;
     struct gm_replayer *replayer; /* It shares the first pass. */
+    uint32_t twin;
 };
 
 struct pass {
     const struct gm_run *run;
     struct slot *slots; /* By device. */
+    const gm_echoes *echoes;
 };
+
+/* A request that the driver refuses beside a framework is judged with all that the latter holds. */
+static void share_with_twin(const struct pass *pass, const struct gm_event *event)
+{
+    const struct gm_origin *origin = &pass->run->origins.at[event->origin];
+    const struct slot *own = &pass->slots[origin->device], *twin = &pass->slots[own->twin];
+    if (origin->kind == GM_EVENT_OOM &&
+        pass->run->devices.at[origin->device].flags & GM_DEVICE_DRIVER)
+        own = twin;
+    else if (twin->scan)
+        gm_device_scan_hear_twin(twin->scan, event);
+    if (own->scan)
+        gm_device_scan_add(own->scan, event);
+}
 
 static struct gm_error *dispatch(void *context, const struct gm_event *events, size_t count)
 {
     const struct pass *pass = context;
     for (size_t i = 0; i < count; i++) {
         const struct gm_origin *origin = &pass->run->origins.at[events[i].origin];
-        if (pass->slots[origin->device].scan)
+        if (gm_map_count(pass->echoes) && gm_map_find(pass->echoes, events[i].id))
+            continue;
+        if (pass->slots[origin->device].twin)
+            share_with_twin(pass, &events[i]);
+        else if (pass->slots[origin->device].scan)
             gm_device_scan_add(pass->slots[origin->device].scan, &events[i]);
         else if (origin->kind == GM_EVENT_EMPTY_CACHE)
             for (uint32_t id = 1; id < pass->run->devices.count; id++)
@@ -42,7 +64,8 @@ static struct gm_error *dispatch(void *context, const struct gm_event *events, s
 
 /* Scans the devices that want it. Those in which a loop was found want another pass. */
 static struct gm_error *run_pass(struct gm_stacks *stacks, struct slot *slots,
-                                 const struct gm_analysis_options *options, bool *again)
+                                 const gm_echoes *echoes, const struct gm_analysis_options *options,
+                                 bool *again)
 {
     const struct gm_run *run = stacks->run;
     for (uint32_t id = 1; id < run->devices.count; id++)
@@ -50,7 +73,7 @@ static struct gm_error *run_pass(struct gm_stacks *stacks, struct slot *slots,
             slots[id].scan =
                 gm_device_scan_create(stacks, id, slots[id].found ? &slots[id].plan : NULL);
     struct gm_error *error =
-        gm_run_scan(run, run->event_count, dispatch, &(struct pass){run, slots});
+        gm_run_scan(run, run->event_count, dispatch, &(struct pass){run, slots, echoes});
     *again = false;
     for (uint32_t id = 1; id < run->devices.count; id++) {
         struct slot *slot = &slots[id];
@@ -67,6 +90,16 @@ static struct gm_error *run_pass(struct gm_stacks *stacks, struct slot *slots,
     return error;
 }
 
+static void fold_twins(const struct gm_run *run, struct slot *slots, bool on_other_card)
+{
+    for (uint32_t id = 1; id < run->devices.count; id++) {
+        if (!slots[id].twin || !(run->devices.at[id].flags & GM_DEVICE_DRIVER) || !slots[id].found)
+            continue;
+        gm_outside_fold(slots[slots[id].twin].found, slots[id].found, on_other_card);
+        slots[id].found = NULL;
+    }
+}
+
 struct gm_error *gm_analyze_run(struct gm_results *results, const struct gm_run *run,
                                 const char *path, const struct gm_analysis_options *options)
 {
@@ -75,11 +108,16 @@ struct gm_error *gm_analyze_run(struct gm_results *results, const struct gm_run 
     GM_AUTO(gm_free) struct slot *slots = gm_alloc(run->devices.count, sizeof(*slots));
     struct gm_replay_options replay = {options->what_ifs.at, options->what_ifs.count,
                                        options->capacity};
-    for (uint32_t id = 1; id < run->devices.count; id++)
+    for (uint32_t id = 1; id < run->devices.count; id++) {
         slots[id].replayer = gm_replayer_create(run, id, replay);
-    struct gm_error *error = NULL;
+        slots[id].twin = gm_run_twin(run, &run->devices.at[id]);
+    }
+    gm_echoes echoes = {0};
+    struct gm_error *error = gm_find_echoes(run, &echoes);
     for (bool again = true; again && !error;)
-        error = run_pass(&stacks, slots, options, &again);
+        error = run_pass(&stacks, slots, &echoes, options, &again);
+    gm_map_deinit(&echoes);
+    fold_twins(run, slots, options->capacity != GM_UNKNOWN);
 
     size_t first_process = results->processes.count;
     gm_inputs_add(results, run, path);
@@ -88,6 +126,9 @@ struct gm_error *gm_analyze_run(struct gm_results *results, const struct gm_run 
         if (slots[id].replayer && !error)
             error = gm_replayer_finish(slots[id].replayer, &device->replay);
         gm_replayer_destroy(slots[id].replayer);
+        if (!device)
+            continue;
+        device->run_device = id;
         gm_vet_advice(device);
         gm_number_kept_steps(run, run->devices.at[id].process, device);
         device->input = results->inputs.count - 1;

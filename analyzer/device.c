@@ -5,6 +5,7 @@
 #include "analyzer/ledger.h"
 #include "analyzer/makeup/makeup.h"
 #include "analyzer/oom.h"
+#include "analyzer/outside/tally.h"
 #include "analyzer/peak_step.h"
 #include "analyzer/peaks.h"
 #include "analyzer/shares.h"
@@ -27,6 +28,9 @@ struct gm_device_scan {
     struct gm_oom_scan ooms;
     struct gm_makeup_scan makeup;
     struct gm_aged aged;
+    struct gm_library_tally libraries;
+    struct gm_named_parts libraries_at_peak;
+    bool beside_framework;
     bool unseen_start; /* Initial events have come, and no analysis has looked at their sum. */
 
     struct gm_loop loops[1 + GM_MAX_SIDE_LOOPS];
@@ -84,11 +88,15 @@ struct gm_device_scan *gm_device_scan_create(struct gm_stacks *stacks, uint32_t 
     scan->first_backward = GM_UNKNOWN;
     scan->listening = !plan;
     scan->rhythms.stacks = stacks;
+    scan->rhythms.hears_native = gm_is_drivers(scan->found);
     gm_heap_init(&scan->heap, stacks, !(scan->device->flags & GM_DEVICE_NO_SEGMENTS));
     gm_peaks_init(&scan->peaks, &scan->heap);
     gm_space_history_init(&scan->spaces, &scan->heap, scan->found);
     gm_readings_init(&scan->readings, scan->run, scan->device, scan->found->capacity_bytes);
     gm_oom_scan_init(&scan->ooms, &scan->heap, &scan->readings, scan->found);
+    scan->libraries.stacks = stacks;
+    scan->ooms.libraries = &scan->libraries;
+    scan->beside_framework = gm_run_is_beside_framework(scan->run, scan->device);
     gm_makeup_scan_init(&scan->makeup, &scan->heap, &scan->timeline,
                         scan->peaks.allocated.bookmark);
 
@@ -113,6 +121,7 @@ void gm_device_scan_destroy(struct gm_device_scan *scan)
         gm_device_results_destroy(scan->found);
     for (size_t i = 0; i < scan->loop_count; i++)
         gm_loop_deinit(&scan->loops[i]);
+    gm_tally_deinit(&scan->libraries);
     gm_census_deinit(&scan->census);
     gm_rhythms_deinit(&scan->rhythms);
     gm_makeup_scan_deinit(&scan->makeup);
@@ -125,13 +134,24 @@ void gm_device_scan_destroy(struct gm_device_scan *scan)
     free(scan);
 }
 
+/* Samples are set against all that is known by name, so that only the rest is taken from them. */
+static void observe_card(struct gm_device_scan *scan, int64_t time_us)
+{
+    int64_t known = scan->heap.reserved;
+    if (known != GM_UNKNOWN && !gm_is_drivers(scan->found))
+        known += GM_MAX(scan->libraries.bytes - scan->libraries.managed, 0);
+    gm_readings_observe(&scan->readings, time_us, known);
+}
+
 static void observe(struct gm_device_scan *scan)
 {
     gm_peak_step_add(&scan->peak_step, &scan->heap, &scan->now, scan->peaks.allocated.instant.step);
+    if (scan->libraries.heard && scan->heap.allocated > scan->peaks.allocated.totals.allocated)
+        scan->libraries_at_peak = gm_tally_parts(&scan->libraries);
     gm_peaks_observe(&scan->peaks, &scan->heap, &scan->now);
     gm_timeline_add(&scan->timeline, &scan->heap, &scan->now);
     gm_space_history_add(&scan->spaces, &scan->now);
-    gm_readings_observe(&scan->readings, scan->now.time_us, scan->heap.reserved);
+    observe_card(scan, scan->now.time_us);
     for (size_t i = 0; i < scan->loop_count; i++)
         scan->loops[i].peak = GM_MAX(scan->loops[i].peak, scan->heap.allocated);
     scan->unseen_start = false;
@@ -143,6 +163,8 @@ static void end_step(struct gm_device_scan *scan, struct gm_loop *loop, int64_t 
     gm_loop_end_step(loop, &scan->heap, &end, loop == scan->loops ? 0 : scan->loops->steps);
     if (loop == scan->loops)
         scan->now.step = loop->steps;
+    if (loop == scan->loops && loop->steps == 1)
+        scan->libraries.at_first = gm_tally_parts(&scan->libraries).total;
 }
 
 static void pass_marks(struct gm_device_scan *scan, int64_t event)
@@ -184,7 +206,9 @@ void gm_device_scan_add(struct gm_device_scan *scan, const struct gm_event *even
     if (scan->unseen_start && !initial)
         observe(scan);
     pass_marks(scan, event->id);
-    if (origin->kind == GM_EVENT_ALLOC || origin->kind == GM_EVENT_OOM) {
+    if ((origin->kind == GM_EVENT_ALLOC || origin->kind == GM_EVENT_OOM) &&
+        (!gm_is_drivers(scan->found) ||
+         gm_tally_starts_burst(&scan->libraries, origin, scan->beside_framework))) {
         hear_allocation(scan, origin->stack, event->size);
         scan->rhythms.ran_out = origin->kind == GM_EVENT_OOM;
     }
@@ -194,6 +218,10 @@ void gm_device_scan_add(struct gm_device_scan *scan, const struct gm_event *even
 
     gm_makeup_scan_add(&scan->makeup, event, origin, scan->now.step);
     gm_heap_apply(&scan->heap, event, origin);
+    if (gm_is_drivers(scan->found)) {
+        gm_tally_add(&scan->libraries, event);
+        scan->heap.reserved = gm_tally_footprint(&scan->libraries);
+    }
     scan->now.position = scan->found->events;
     scan->now.origin = initial ? 0 : event->origin;
     if (!(scan->device->flags & GM_DEVICE_NO_TIMES))
@@ -223,6 +251,17 @@ void gm_device_scan_overhear(struct gm_device_scan *scan, const struct gm_event 
         gm_makeup_scan_add(&scan->makeup, event, origin, scan->now.step);
 }
 
+void gm_device_scan_hear_twin(struct gm_device_scan *scan, const struct gm_event *event)
+{
+    if (scan->beside_framework) {
+        scan->libraries.framework_is_silent = false;
+        return;
+    }
+    pass_marks(scan, event->id);
+    gm_tally_add(&scan->libraries, event);
+    observe_card(scan, GM_MAX(scan->now.time_us, event->time_us));
+}
+
 static void find_worst(struct gm_device_scan *scan)
 {
     struct gm_device_results *found = scan->found;
@@ -243,6 +282,9 @@ static void find_worst(struct gm_device_scan *scan)
                               : gm_sampled_ledger(gm_has_layout(found) ? &layout : NULL,
                                                   &found->worst, &scan->readings);
     gm_aged_weigh(&scan->aged, stacks, &state.extents[GM_EXTENT_LIVE], found);
+    if (!found->ooms.count && scan->libraries.heard)
+        gm_ledger_name(&found->worst.ledger, &scan->libraries_at_peak, found->capacity_bytes,
+                       gm_is_drivers(found) ? moment->totals.reserved : GM_UNKNOWN);
     found->contradictions = scan->heap.contradictions;
     if (gm_has_layout(found)) {
         gm_segment_map_of(&layout, &found->worst);
@@ -343,6 +385,9 @@ struct gm_device_results *gm_device_scan_finish(struct gm_device_scan *scan, int
     found->volume = gm_flame_of_volume(scan->heap.stacks, &scan->volume);
     find_worst(scan);
     find_growth(scan, capacity);
+    gm_tally_excuse_set_up(&scan->libraries, scan->run->processes.at[scan->device->process].end_us,
+                           found);
+    gm_tally_finish(&scan->libraries, found);
     gm_oom_scan_explain(&scan->ooms);
     if (capacity == GM_UNKNOWN)
         end_projections(scan);

@@ -14,6 +14,8 @@ void gm_device_scan_destroy(struct gm_device_scan *scan);
 void gm_device_scan_add(struct gm_device_scan *scan, const struct gm_event *event);
 /** For an empty_cache() call, which belongs to no one device. */
 void gm_device_scan_overhear(struct gm_device_scan *scan, const struct gm_event *event);
+/** For an event of the device that gm_run_twin() gives. */
+void gm_device_scan_hear_twin(struct gm_device_scan *scan, const struct gm_event *event);
 
 /**
  * Ends the scan, and hands over its results. `capacity` replaces the card's in projections, unless

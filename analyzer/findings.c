@@ -1,6 +1,7 @@
 #include "analyzer/findings.h"
 
 #include "analyzer/analyze.h"
+#include "analyzer/outside/outside.h"
 #include "analyzer/ranks/ranks.h"
 
 void gm_describe_moment(struct gm_text *text, const struct gm_moment *moment)
@@ -74,7 +75,11 @@ static const char *calm_verdict(struct gm_results *results, const struct gm_devi
     if (device->index != GM_CPU && device->capacity_bytes != GM_UNKNOWN)
         gm_text_printf(&text, " of %s", gm_bytes(device->capacity_bytes).text);
     gm_describe_moment(&text, &peak->moment);
-    if (peak->sites.count && peak->sites.at->site->place)
+    const struct gm_library_use *library = device->outside.libraries.at;
+    if (gm_is_drivers(device) && library && library->pool)
+        gm_text_printf(&text, "; %s of it is %s's pool",
+                       gm_bytes(GM_MIN(library->peak_bytes, peak->bytes)).text, library->name);
+    else if (peak->sites.count && peak->sites.at->site->place)
         gm_text_printf(&text, "; the largest part, %s, came from %s",
                        gm_bytes(peak->sites.at->bytes).text, peak->sites.at->site->label);
     if (gm_peaked_earlier(device)) {
@@ -106,7 +111,10 @@ void gm_findings_draw(struct gm_results *results)
     gm_vec_each (device, &results->devices)
         gm_find_growth(results, *device);
     gm_find_trimmed(results);
+    gm_find_outside(results);
     gm_vec_each (device, &results->devices) {
+        if (gm_is_drivers(*device))
+            continue;
         gm_find_missing_architecture(results, *device);
         gm_find_habits(results, *device);
         gm_find_peak_causes(results, *device);
@@ -115,7 +123,8 @@ void gm_findings_draw(struct gm_results *results)
         gm_find_input_faults(results, input);
     gm_vec_each (device, &results->devices) {
         gm_find_host_growth(results, *device);
-        gm_find_reserved_growth(results, *device);
+        if (!gm_is_drivers(*device))
+            gm_find_reserved_growth(results, *device);
         gm_find_fragmentation(results, *device);
         gm_find_inconsistency(results, *device);
     }

@@ -1,5 +1,6 @@
 #include "analyzer/findings.h"
 #include "analyzer/oom.h"
+#include "analyzer/outside/outside.h"
 
 /* Growth that is released or stops is worth a note from this part of the peak on. */
 #define NOTABLE_PART 50
@@ -38,7 +39,13 @@ const char *gm_growth_fix(const struct gm_growth *growth)
 static void describe_source(struct gm_text *text, const struct gm_growth *growth)
 {
     const char *line = growth->blame->label;
-    if (growth->cause == GM_GROWTH_GRAPH)
+    if (growth->in_pool)
+        gm_text_printf(text, ": %s's pool keeps taking more from the driver, at %s",
+                       growth->library, line);
+    else if (growth->library)
+        gm_text_printf(text, ": what %s takes from the driver at %s is kept", growth->library,
+                       line);
+    else if (growth->cause == GM_GROWTH_GRAPH)
         gm_text_printf(text, ": the autograd graph built at %s is kept", line);
     else if (growth->cause == GM_GROWTH_GROWING_TENSOR)
         gm_text_printf(text, ": a tensor is rebuilt ever larger at %s", line);
@@ -66,7 +73,8 @@ static void describe_growth(struct gm_text *text, const struct gm_device_results
 static bool caused_oom(const struct gm_device_results *device, const struct gm_growth *growth)
 {
     gm_vec_each (failure, &device->ooms)
-        if (failure->cause == GM_OOM_GROWTH && gm_oom_growth(device, failure) == growth)
+        if ((failure->cause == GM_OOM_GROWTH && gm_oom_growth(device, failure) == growth) ||
+            gm_outside_leak(device, failure) == growth)
             return true;
     return false;
 }
@@ -151,8 +159,11 @@ static void add_plateau(struct gm_results *results, const struct gm_device_resul
     struct gm_finding finding = {
         .kind = "stopped_growth",
         .severity = bounded_severity(device, growth),
-        .fix = "If the memory is needed elsewhere, keep fewer of these tensors, or keep them on "
-               "the CPU.",
+        .fix =
+            growth->library
+                ? NULL
+                : "If the memory is needed elsewhere, keep fewer of these tensors, or keep them on "
+                  "the CPU.",
     };
     add(results, device, growth, finding, &text);
 }

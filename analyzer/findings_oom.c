@@ -1,6 +1,7 @@
 #include "analyzer/findings.h"
 #include "analyzer/ledger.h"
 #include "analyzer/oom.h"
+#include "analyzer/outside/outside.h"
 
 static void describe_tensors(struct gm_text *text, const struct gm_failure *failure)
 {
@@ -229,13 +230,16 @@ static void add_failure(struct gm_results *results, const struct gm_device_resul
     if (failure->site->place)
         gm_text_printf(&text, " at %s", failure->site->label);
     gm_text_puts(&text, ".");
-    explain(&text, device, failure);
+    if (!gm_outside_explain(&text, device, failure))
+        explain(&text, device, failure);
     describe_retries(&text, device, failure, told);
     const char *fix = gm_blame_exception(&text, failure);
     if (failure->survived)
         gm_text_puts(&text, " The job caught the error and carried on.");
-    const struct gm_site *blamed =
-        failure->cause == GM_OOM_GROWTH ? gm_oom_growth(device, failure)->blame : failure->site;
+    const struct gm_growth *growth = failure->cause == GM_OOM_GROWTH
+                                         ? gm_oom_growth(device, failure)
+                                         : gm_outside_leak(device, failure);
+    const struct gm_site *blamed = growth ? growth->blame : failure->site;
     struct gm_finding finding = {
         .kind = "oom",
         .severity = failure->survived ? GM_SEVERITY_WARNING : GM_SEVERITY_ERROR,

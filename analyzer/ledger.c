@@ -1,5 +1,8 @@
 #include "analyzer/ledger.h"
 
+#include <ctype.h>
+#include <stdio.h>
+
 /* The driver keeps a little for itself. With no other process listed, this much is not one's. */
 #define DRIVER_SHARE (64 * GM_MIB)
 
@@ -20,6 +23,48 @@ const struct gm_part_words *gm_part_words(enum gm_ledger_part part)
         {"free", "Free", "Nobody held it"},
     };
     return &words[part];
+}
+
+static struct gm_ledger_row part_row(const struct gm_ledger *ledger, enum gm_ledger_part part)
+{
+    const struct gm_part_words *words = gm_part_words(part);
+    struct gm_ledger_row row = {part, .meaning = words->meaning, .bytes = ledger->parts[part]};
+    const char *label = words->label;
+    if (part == GM_PART_OUTSIDE_ALLOCATOR &&
+        (ledger->libraries.count || ledger->without_framework)) {
+        label = "Context and the rest";
+        row.meaning = "What else this process holds: its CUDA context, kernels and graphs";
+    } else if (part == GM_PART_IDLE && ledger->without_framework) {
+        label = "Pools' cache";
+        row.meaning = "Free, but kept by the driver's stream-ordered pools";
+    }
+    snprintf(row.name, sizeof(row.name), "%s", words->name);
+    snprintf(row.label, sizeof(row.label), "%s", label);
+    snprintf(row.phrase, sizeof(row.phrase), "%c%s", tolower(*label), label + 1);
+    return row;
+}
+
+static struct gm_ledger_row library_row(const struct gm_named_part *library)
+{
+    struct gm_ledger_row row = {GM_PART_COUNT, .bytes = library->bytes};
+    row.meaning = library->pool ? "Taken from the driver; how much of it is in use is not seen"
+                                : "Taken straight from the driver";
+    snprintf(row.name, sizeof(row.name), "library:%s", library->name);
+    snprintf(row.label, sizeof(row.label), "%s%s", library->name, library->pool ? "'s pool" : "");
+    memcpy(row.phrase, row.label, sizeof(row.phrase));
+    return row;
+}
+
+size_t gm_ledger_rows(const struct gm_ledger *ledger, struct gm_ledger_row *rows)
+{
+    size_t count = 0;
+    for (enum gm_ledger_part part = 0; part < GM_PART_COUNT; part++) {
+        for (size_t i = 0; part == GM_PART_OUTSIDE_ALLOCATOR && i < ledger->libraries.count; i++)
+            rows[count++] = library_row(&ledger->libraries.at[i]);
+        if (!ledger->without_framework || part >= GM_PART_OUTSIDE_ALLOCATOR || part == GM_PART_IDLE)
+            rows[count++] = part_row(ledger, part);
+    }
+    return count;
 }
 
 /* The stream that has reserved most. */
@@ -128,4 +173,46 @@ struct gm_ledger gm_sampled_ledger(const struct gm_layout *layout, const struct 
     }
     close_ledger(&ledger, readings->capacity, reserved);
     return ledger;
+}
+
+/* Returns the bytes that the part did not have. */
+static int64_t take_from(struct gm_ledger *ledger, enum gm_ledger_part part, int64_t bytes)
+{
+    int64_t taken = GM_MIN(gm_part(ledger, part), bytes);
+    ledger->parts[part] -= taken;
+    return bytes - taken;
+}
+
+/* Managed blocks were counted as tensors, and may have made those more than the card. */
+static void empty_allocator(struct gm_ledger *ledger, int64_t capacity, int64_t reserved)
+{
+    for (int part = 0; part < GM_PART_OUTSIDE_ALLOCATOR; part++)
+        ledger->parts[part] = GM_UNKNOWN;
+    ledger->parts[GM_PART_UNATTRIBUTED] = ledger->capacity = GM_UNKNOWN;
+    ledger->without_framework = true;
+    close_ledger(ledger, capacity, reserved);
+}
+
+void gm_ledger_name(struct gm_ledger *ledger, const struct gm_named_parts *libraries,
+                    int64_t capacity, int64_t footprint)
+{
+    if (footprint != GM_UNKNOWN)
+        empty_allocator(ledger, capacity, footprint);
+    struct gm_ledger named = *ledger;
+    named.libraries = *libraries;
+    int64_t bytes = 0;
+    for (size_t i = 0; i < libraries->count; i++)
+        bytes += libraries->at[i].bytes;
+    if (footprint == GM_UNKNOWN && !ledger->sampled) {
+        bytes = take_from(&named, GM_PART_OUTSIDE_ALLOCATOR, bytes);
+    } else if (footprint != GM_UNKNOWN) {
+        named.parts[GM_PART_IDLE] = GM_MAX(footprint - libraries->total, 0);
+        bytes += named.parts[GM_PART_IDLE];
+    }
+    bytes = take_from(&named, GM_PART_UNATTRIBUTED, bytes);
+    /* What samples show outside the allocator leaves the libraries out. */
+    if (ledger->sampled)
+        bytes = take_from(&named, GM_PART_FREE, bytes);
+    if (ledger->drawn && (!bytes || ledger->capacity == GM_UNKNOWN))
+        *ledger = named;
 }

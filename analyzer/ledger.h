@@ -14,6 +14,13 @@ struct gm_ledger gm_failure_ledger(const struct gm_layout *layout, const struct 
 struct gm_ledger gm_sampled_ledger(const struct gm_layout *layout, const struct gm_worst *worst,
                                    const struct gm_readings *readings);
 
+/**
+ * Takes what the libraries hold out of the parts that have no name. On the driver's own device,
+ * `footprint` is what its blocks and pools take of the card; on a framework's it is unknown.
+ */
+void gm_ledger_name(struct gm_ledger *ledger, const struct gm_named_parts *libraries,
+                    int64_t capacity, int64_t footprint);
+
 /** A part's bytes; 0 if they are unknown. */
 static inline int64_t gm_part(const struct gm_ledger *ledger, enum gm_ledger_part part)
 {

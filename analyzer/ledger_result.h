@@ -3,6 +3,7 @@
 #define GM_ANALYZER_LEDGER_RESULT_H
 
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 
 enum gm_ledger_part {
@@ -20,12 +21,32 @@ enum gm_ledger_part {
     GM_PART_COUNT
 };
 
-/** The parts that are known sum to the capacity, if that is known. A zeroed one is no ledger. */
+enum {
+    GM_MAX_NAMED_PARTS = 8,
+    GM_MAX_LEDGER_ROWS = GM_PART_COUNT + GM_MAX_NAMED_PARTS,
+};
+
+/** What one library holds straight from the driver. */
+struct gm_named_part {
+    const char *name; /* The results' own, so pointers can be compared. */
+    int64_t bytes;
+    bool pool;
+};
+
+struct gm_named_parts {
+    struct gm_named_part at[GM_MAX_NAMED_PARTS]; /* The largest, in order. */
+    size_t count;
+    int64_t total; /* Of all libraries. */
+};
+
+/** The known parts and the libraries sum to the capacity, if known. A zeroed one is no ledger. */
 struct gm_ledger {
     bool drawn;
     bool sampled; /* The parts beyond the allocator are from samples near the moment. */
     int64_t capacity;
     int64_t parts[GM_PART_COUNT];
+    struct gm_named_parts libraries;
+    bool without_framework; /* The parts of a framework's allocator do not apply. */
 };
 
 struct gm_part_words {
@@ -34,6 +55,17 @@ struct gm_part_words {
 };
 
 const struct gm_part_words *gm_part_words(enum gm_ledger_part part);
+
+/** A part or a library, as the outputs show it. */
+struct gm_ledger_row {
+    enum gm_ledger_part part;                /* GM_PART_COUNT for a library. */
+    char name[280], label[280], phrase[280]; /* In JSON, in a table, and in a sentence. */
+    const char *meaning;
+    int64_t bytes;
+};
+
+/** Fills in up to GM_MAX_LEDGER_ROWS, unknown parts too, and counts them. */
+size_t gm_ledger_rows(const struct gm_ledger *ledger, struct gm_ledger_row *rows);
 
 /** Some segments: reserved = allocated + pending + stranded + idle. All but rounding are known. */
 struct gm_space {

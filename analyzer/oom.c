@@ -1,6 +1,7 @@
 #include "analyzer/oom.h"
 
 #include "analyzer/ledger.h"
+#include "analyzer/outside/outside.h"
 #include "analyzer/replay/settings.h"
 #include "analyzer/shares.h"
 
@@ -49,21 +50,26 @@ static struct gm_failure outline(struct gm_oom_scan *scan)
     struct gm_stacks *stacks = scan->heap->stacks;
     const struct gm_event *event = &scan->last_event;
     struct gm_oom figures = last_figures(scan);
+    const struct gm_origin *origin = &stacks->run->origins.at[event->origin];
+    bool by_driver = stacks->run->devices.at[origin->device].flags & GM_DEVICE_DRIVER;
     struct gm_moment moment = gm_moment_of(stacks, scan->last.instant);
     return (struct gm_failure){
         .moment = moment,
         .last_moment = moment,
         .attempts = 1,
-        .site = gm_stacks_site(stacks, stacks->run->origins.at[event->origin].stack),
+        .site = gm_stacks_site(stacks, origin->stack),
         .requested_bytes = event->size ? event->size : GM_UNKNOWN,
         .capacity_bytes = gm_size_or_unknown(figures.total_bytes) > 0 ? figures.total_bytes
                                                                       : scan->readings->capacity,
         .free_bytes = gm_size_or_unknown(figures.free_bytes),
         .process_bytes = gm_size_or_unknown(figures.process_bytes),
-        .limit_bytes = scan->last_limit,
+        .limit_bytes = by_driver ? GM_UNKNOWN : scan->last_limit,
         .totals = scan->last.totals,
         .largest_usable_bytes = GM_UNKNOWN,
         .at_first = GM_NOTHING_FOREIGN,
+        .library = by_driver ? gm_library_name(stacks, origin) : NULL,
+        .libraries = scan->last_libraries,
+        .libraries_at_first = moment.step > 0 ? scan->libraries->at_first : GM_UNKNOWN,
     };
 }
 
@@ -149,6 +155,8 @@ static void describe_last(struct gm_oom_scan *scan)
     gm_readings_at_failure(scan->readings, &failure);
     borrow_split(scan->device, &failure);
     failure.ledger = gm_failure_ledger(layout, &failure, stream);
+    gm_ledger_name(&failure.ledger, &failure.libraries, failure.capacity_bytes,
+                   gm_is_drivers(scan->device) ? failure.totals.reserved : GM_UNKNOWN);
     gm_vec_push(&scan->device->ooms, failure);
 }
 
@@ -193,6 +201,7 @@ void gm_oom_scan_add(struct gm_oom_scan *scan, const struct gm_event *event,
     }
     gm_highlight_move(&scan->last, scan->heap, now);
     scan->last_event = *event;
+    scan->last_libraries = gm_tally_parts(scan->libraries);
     scan->last_limit = scan->limit;
     scan->allocations_by_then = device->allocations;
     scan->last_is_owed = false;
@@ -262,11 +271,15 @@ void gm_oom_scan_explain(struct gm_oom_scan *scan)
     struct gm_foreign at_first =
         device->step_points.count ? gm_foreign_near(scan->readings, device->step_points.at->time_us)
                                   : GM_NOTHING_FOREIGN;
+    int64_t libraries = gm_is_drivers(device) ? 0 : scan->libraries->at_first;
+    at_first.all += at_first.all == GM_UNKNOWN ? 0 : libraries;
+    at_first.outside += at_first.outside == GM_UNKNOWN ? 0 : libraries;
     gm_vec_each (failure, &device->ooms) {
         if (failure->moment.step > 0)
             failure->at_first = at_first;
         failure->survived = failure != gm_vec_last(&device->ooms) || outlived_last(scan);
         failure->cause = gm_oom_cause_of(device, failure);
+        failure->cause = gm_outside_cause(device, failure);
     }
     join_alike(device);
 }

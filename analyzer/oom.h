@@ -2,6 +2,7 @@
 #ifndef GM_ANALYZER_OOM_H
 #define GM_ANALYZER_OOM_H
 
+#include "analyzer/outside/tally.h"
 #include "analyzer/peaks.h"
 #include "analyzer/readings.h"
 
@@ -9,6 +10,8 @@ struct gm_oom_scan {
     struct gm_heap *heap;
     const struct gm_readings *readings;
     struct gm_device_results *device;
+    const struct gm_library_tally *libraries;
+    struct gm_named_parts last_libraries;
     GM_MAP(const struct gm_oom *) figures; /* By event; filled at the first failure. */
     int64_t limit;                         /* What a memory fraction allows, or GM_UNKNOWN. */
 

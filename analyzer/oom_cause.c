@@ -27,6 +27,8 @@ static void weigh_growth(const struct gm_device_results *device, const struct gm
     int64_t most = 0;
     for (size_t i = 0; i < GM_COUNT(lists); i++) {
         gm_vec_each (growth, lists[i]) {
+            if (growth->library && !gm_is_drivers(device))
+                continue;
             int64_t held = share_of(&failure->sites, growth), grown = GM_MIN(held, growth->bytes);
             if (!grown || (!growth->loop && growth->since_step >= failure->moment.step))
                 continue;

@@ -2,6 +2,7 @@
 #include "analyzer/findings.h"
 #include "analyzer/ledger.h"
 #include "analyzer/oom.h"
+#include "analyzer/outside/outside.h"
 #include "analyzer/shares.h"
 
 /* A remedy that is not for the cause is listed if it wins this part of the allocator's room. */
@@ -249,6 +250,7 @@ void gm_prescribe(struct gm_results *results, const struct gm_device_results *de
     /* Against a leak, a smaller job only lasts a little longer. */
     if (failure->cause != GM_OOM_GROWTH)
         against_the_working_set(&patient);
+    gm_outside_prescribe(results, device, failure);
     gm_vec_sort(&failure->remedies, compare_remedies);
     bool chosen = false;
     gm_vec_each (remedy, &failure->remedies) {

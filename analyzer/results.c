@@ -39,7 +39,7 @@ void gm_point_merge(struct gm_point *into, const struct gm_point *next)
     into->end_time_us = next->end_time_us;
 }
 
-static void growths_deinit(gm_growths *growths)
+void gm_growths_deinit(gm_growths *growths)
 {
     gm_vec_each (growth, growths) {
         gm_vec_each (site, &growth->sites)
@@ -74,15 +74,16 @@ void gm_device_results_destroy(struct gm_device_results *device)
     gm_vec_deinit(&device->native_flame);
     gm_vec_deinit(&device->makeup.modules);
     gm_vec_deinit(&device->end_sites);
+    gm_vec_deinit(&device->outside.libraries);
     gm_vec_deinit(&device->timeline.points);
     gm_vec_deinit(&device->timeline.samples);
     gm_vec_deinit(&device->peak_step);
     gm_vec_deinit(&device->all_peak_sites);
     gm_vec_deinit(&device->volume);
     gm_vec_deinit(&device->step_points);
-    growths_deinit(&device->growth);
-    growths_deinit(&device->epoch_growth);
-    growths_deinit(&device->stopped_growth);
+    gm_growths_deinit(&device->growth);
+    gm_growths_deinit(&device->epoch_growth);
+    gm_growths_deinit(&device->stopped_growth);
     fragmentation_deinit(&device->worst.fragmentation);
     gm_vec_deinit(&device->space_points);
     gm_vec_each (segment, &device->worst.segments)

@@ -12,6 +12,7 @@
 #include "analyzer/ledger_result.h"
 #include "analyzer/logs/message.h"
 #include "analyzer/makeup/result.h"
+#include "analyzer/outside/result.h"
 #include "analyzer/ranks/result.h"
 #include "analyzer/replay/result.h"
 #include "schemas/run.h"
@@ -189,8 +190,10 @@ struct gm_growth {
     int64_t steps_until_oom;      /* From the last step, at the rate of all the device's leaks. */
     int64_t released_every_steps; /* In epoch_growth only. */
     enum gm_growth_cause cause;
-    bool harmless; /* So slow that it is only a note. */
-    bool decoding; /* It is the KV cache of a loop that generates tokens. */
+    bool harmless;       /* So slow that it is only a note. */
+    bool decoding;       /* It is the KV cache of a loop that generates tokens. */
+    const char *library; /* Set if it is memory that this one takes straight from the driver. */
+    bool in_pool;        /* It is the library's pool that grows. */
     const char *holder;
     struct gm_hold hold;
     const struct gm_site *blame;          /* The site to look at first; never NULL. */
@@ -301,6 +304,9 @@ struct gm_failure {
     bool survived;                     /* The job went on after the last attempt. */
     GM_VEC(struct gm_remedy) remedies; /* Largest first. */
     struct gm_keepers keepers;
+    const char *library;             /* Set if it is the driver that refused this one. */
+    struct gm_named_parts libraries; /* Then. */
+    int64_t libraries_at_first;      /* Their total at the end of the first step. */
 };
 
 /** Events that did not fit those before them. All are known, and 0 in a sound stream. */
@@ -361,6 +367,8 @@ struct gm_device_results {
     GM_VEC(struct gm_failure) ooms; /* In order of their last attempts. */
     int64_t oom_events;             /* Known: all attempts, also those beyond GM_MAX_OOMS. */
     struct gm_replay replay;
+    struct gm_outside outside;
+    uint32_t run_device; /* Index of its input's gm_run.devices. */
 
     /* Of the oldest events, if they were dropped. Here, its peak_step may be unknown. */
     struct gm_trimmed trimmed;
@@ -370,6 +378,12 @@ struct gm_device_results {
     int64_t reported_peak_allocated, reported_peak_reserved, largest_mismatch;
     struct gm_contradictions contradictions;
 };
+
+/** Whether its blocks are the driver's own, since no framework used that GPU. */
+static inline bool gm_is_drivers(const struct gm_device_results *device)
+{
+    return device->flags & GM_DEVICE_DRIVER;
+}
 
 enum gm_severity {
     GM_SEVERITY_ERROR,
@@ -443,6 +457,7 @@ void gm_results_destroy(struct gm_results *results);
 void gm_results_release(struct gm_results **results); /* For GM_AUTO. */
 /** For a device that was never added to any results. */
 void gm_device_results_destroy(struct gm_device_results *device);
+void gm_growths_deinit(gm_growths *growths);
 void gm_failure_deinit(struct gm_failure *failure);
 
 /** A sanitized copy that the results own; NULL for NULL or "". */

@@ -197,7 +197,8 @@ static void consider(const struct gm_rhythms *rhythms, const struct gm_rhythm *c
                      candidates *found)
 {
     const struct gm_stack_info *info = &rhythms->stacks->info[call->first_stack];
-    if (!call->stack || !info->has_python || info->call_kind == GM_CALL_SETUP)
+    bool has_lines = info->has_python || (rhythms->hears_native && info->user);
+    if (!call->stack || !has_lines || info->call_kind == GM_CALL_SETUP)
         return;
     bool loops = offer(found, call, GM_BEAT_CALL, FEWEST_ITERATIONS);
     if (loops)

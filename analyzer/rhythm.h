@@ -47,7 +47,8 @@ struct gm_rhythms {
     struct gm_beats marks;
     uint32_t previous_stack;
     int64_t last_position;
-    bool ran_out; /* The last allocation failed. */
+    bool hears_native; /* The program cannot mark its steps, so C loops count too. */
+    bool ran_out;      /* The last allocation failed. */
 };
 
 struct gm_loop_plan {

@@ -66,7 +66,8 @@ static struct gm_stack_info extend(const struct gm_run *run, struct gm_stack_inf
     if (python || !info.has_python)
         info.fallback = id;
     info.has_python |= python;
-    if (info.call_kind == GM_CALL_NONE && (python || call_kind != GM_CALL_NONE)) {
+    bool is_line = python || (!info.has_python && frame->owner == GM_OWNER_USER);
+    if (info.call_kind == GM_CALL_NONE && (is_line || call_kind != GM_CALL_NONE)) {
         info.call_kind = call_kind;
         /* The lines of one forward() are one call, so the cut is above it. */
         if (call_kind == GM_CALL_NONE || !info.call)

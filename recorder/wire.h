@@ -20,6 +20,7 @@
 /** Is in the name of a collector that wants native frames with every event. */
 #define GM_NATIVE_SUFFIX "-native"
 #define GM_PROBE_FILE "libgpumem-probe.so"
+#define GM_DRIVER_FILE "libgpumem-driver.so"
 
 /** The variables that tell a process's rank; the first that is set counts. */
 #define GM_RANK_VARIABLES                                                                          \
@@ -67,6 +68,7 @@ enum gm_wire_type {
     GM_WIRE_CLAIM,          /* gm_wire_claim, then the class of the nn.Module that owns it. */
     GM_WIRE_PATH,           /* gm_wire_path, then the label and the class. */
     GM_WIRE_SCAN_END,       /* gm_wire_scan */
+    GM_WIRE_DRIVER,         /* gm_wire_driver, then the path of the library that called. */
     GM_WIRE_TYPE_COUNT
 };
 
@@ -170,6 +172,38 @@ struct gm_wire_oom_figures {
     struct gm_wire_header header;
     int64_t total_bytes, free_bytes;
     int64_t waits; /* Whether the thread waits until this is handled. */
+};
+
+enum gm_wire_driver_call {
+    GM_DRIVER_ALLOC, /* `handle` is the context that owns it. Virtual memory's address is a handle.
+                      */
+    GM_DRIVER_REFUSAL,
+    GM_DRIVER_FREE,
+    GM_DRIVER_RETAIN, /* In this and the next, the address is a handle. */
+    GM_DRIVER_RELEASE,
+    GM_DRIVER_MAP,
+    GM_DRIVER_UNMAP,
+    GM_DRIVER_CONTEXT_END,
+    GM_DRIVER_POOLS, /* The size is what the device's stream-ordered pools hold. */
+    GM_DRIVER_CALL_COUNT
+};
+
+enum gm_wire_driver_memory {
+    GM_DRIVER_PLAIN,
+    GM_DRIVER_MANAGED,
+    GM_DRIVER_ASYNC,
+    GM_DRIVER_VIRTUAL,
+    GM_DRIVER_MEMORY_COUNT
+};
+
+/** A call of the CUDA driver. */
+struct gm_wire_driver {
+    struct gm_wire_event event;
+    uint16_t call, memory;
+    uint32_t waits;  /* Whether the thread waits until this is handled. */
+    uint64_t ticket; /* Gives the order of the calls, which that of the records may not. */
+    uint64_t handle;
+    int64_t card_total, card_free; /* At a refusal. */
 };
 
 /** Why the allocator's state is sent. The Python package repeats these numbers. */

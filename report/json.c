@@ -5,6 +5,7 @@
 #include "report/json_holders.h"
 #include "report/json_ledger.h"
 #include "report/json_makeup.h"
+#include "report/json_outside.h"
 #include "report/json_ranks.h"
 #include "report/json_replay.h"
 #include "report/json_writer.h"
@@ -125,6 +126,7 @@ static void write_growths(struct gm_json *json, const char *key, const gm_growth
             gm_json_int(json, "released_every_steps", growth->released_every_steps);
         gm_json_text(json, "cause", gm_growth_cause_name(growth->cause));
         gm_json_text(json, "holder", growth->holder);
+        gm_json_text(json, "driver_library", growth->library);
         gm_json_hold(json, growth);
         write_place(json, "blame", growth->blame->place);
         write_place(json, "caller", place_of(growth->caller));
@@ -269,6 +271,7 @@ static void write_device(struct gm_json *json, const struct gm_device_results *d
     gm_vec_each (failure, &device->ooms)
         write_failure(json, failure);
     gm_json_end_array(json);
+    gm_json_outside(json, device, write_site);
     gm_json_replay(json, &device->replay);
     write_self_check(json, device);
     write_step_ends(json, device);

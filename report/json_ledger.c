@@ -7,15 +7,17 @@ void gm_json_ledger(struct gm_json *json, const struct gm_ledger *ledger)
         return;
     }
     gm_json_object(json, "ledger");
-    for (enum gm_ledger_part part = 0; part < GM_PART_COUNT; part++)
-        if (ledger->parts[part] != GM_UNKNOWN)
-            gm_json_int(json, gm_part_words(part)->name, ledger->parts[part]);
+    struct gm_ledger_row rows[GM_MAX_LEDGER_ROWS];
+    for (size_t i = 0, count = gm_ledger_rows(ledger, rows); i < count; i++)
+        if (rows[i].bytes != GM_UNKNOWN)
+            gm_json_int(json, rows[i].name, rows[i].bytes);
     gm_json_end_object(json);
 }
 
 void gm_json_diagnosis(struct gm_json *json, const struct gm_failure *failure)
 {
     gm_json_ledger(json, &failure->ledger);
+    gm_json_text(json, "driver_library", failure->library);
     gm_json_bool(json, "survived", failure->survived);
     gm_json_int(json, "largest_usable_bytes", failure->largest_usable_bytes);
     gm_json_array(json, "other_processes");

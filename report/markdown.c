@@ -141,10 +141,14 @@ static void write_ledger(FILE *stream, const struct gm_worst *worst)
     if (!worst->at_oom || !worst->ledger.drawn)
         return;
     fputs("\n| Memory at the last failure | Size |\n|---|--:|\n", stream);
-    for (enum gm_ledger_part part = 0; part < GM_PART_COUNT; part++)
-        if (worst->ledger.parts[part] > 0)
-            fprintf(stream, "| %s | %s |\n", gm_part_words(part)->label,
-                    gm_bytes(worst->ledger.parts[part]).text);
+    struct gm_ledger_row rows[GM_MAX_LEDGER_ROWS];
+    for (size_t i = 0, count = gm_ledger_rows(&worst->ledger, rows); i < count; i++) {
+        if (rows[i].bytes <= 0)
+            continue;
+        fputs("| ", stream);
+        gm_markdown_text(stream, rows[i].label);
+        fprintf(stream, " | %s |\n", gm_bytes(rows[i].bytes).text);
+    }
 }
 
 static void write_sites(FILE *stream, const struct gm_device_results *device)

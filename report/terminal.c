@@ -2,6 +2,7 @@
 
 #include "analyzer/analyze.h"
 #include "analyzer/findings.h"
+#include "analyzer/outside/outside.h"
 #include "report/comparison.h"
 #include "report/log_terminal.h"
 #include "report/ranks.h"
@@ -211,6 +212,8 @@ static void print_endings(const struct gm_screen *screen, const struct gm_result
         fprintf(screen->stream, "The job %s.\n", input->ending_text);
     if (results->standin)
         fputs("It ran on the stand-in GPU, not on real hardware.\n", screen->stream);
+    else if (gm_has_outside(results))
+        gm_screen_paragraph(screen, GM_STYLE_PLAIN, "", 0, GM_DRIVER_UNTRIED);
 }
 
 static void print_summary(const struct gm_screen *screen, const struct gm_results *results)

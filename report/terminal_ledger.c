@@ -1,6 +1,6 @@
 #include "report/terminal_ledger.h"
 
-#include "base/text.h"
+#include "analyzer/outside/outside.h"
 
 enum {
     MOST_REMEDIES = 2,
@@ -15,16 +15,16 @@ static void print_ledger(const struct gm_screen *screen, int indent, const struc
         return;
     GM_AUTO(gm_text_deinit) struct gm_text text = {0};
     int64_t least = GM_MAX(ledger->capacity, worst->totals.reserved) / SMALLEST_PART, rest = 0;
-    for (enum gm_ledger_part part = 0; part < GM_PART_COUNT; part++) {
-        int64_t bytes = ledger->parts[part];
-        bool always = part == GM_PART_TENSORS || part == GM_PART_FREE;
+    struct gm_ledger_row rows[GM_MAX_LEDGER_ROWS];
+    for (size_t i = 0, count = gm_ledger_rows(ledger, rows); i < count; i++) {
+        int64_t bytes = rows[i].bytes;
+        bool always = rows[i].part == GM_PART_TENSORS || rows[i].part == GM_PART_FREE;
         if (bytes == GM_UNKNOWN || (bytes <= least && !always)) {
             rest += GM_MAX(bytes, 0);
             continue;
         }
-        const char *label = gm_part_words(part)->label;
-        gm_text_printf(&text, "%s%s %c%s", text.count ? " + " : "", gm_bytes(bytes).text,
-                       *label - 'A' + 'a', label + 1);
+        gm_text_printf(&text, "%s%s %s", text.count ? " + " : "", gm_bytes(bytes).text,
+                       rows[i].phrase);
     }
     if (rest > least / 5)
         gm_text_printf(&text, " + %s else", gm_bytes(rest).text);
@@ -66,6 +66,10 @@ static void print_remedies(const struct gm_screen *screen, int indent,
 void gm_terminal_ledger(const struct gm_screen *screen, int indent,
                         const struct gm_device_results *device)
 {
+    GM_AUTO(gm_text_deinit) struct gm_text libraries = {0};
+    gm_describe_libraries(&libraries, &device->outside);
+    if (libraries.count)
+        gm_screen_paragraph(screen, GM_STYLE_DIM, "  from driver", indent, libraries.at);
     /* At an OOM, the ledger and the finding say it all. */
     if (!device->worst.at_oom)
         print_fragmentation(screen, indent, &device->worst.fragmentation);

@@ -4,5 +4,6 @@ pkg_check_modules(ZSTD REQUIRED IMPORTED_TARGET libzstd)
 add_library(gm_schemas STATIC
   chunk.c cursor.c database.c event.c event_writer.c header.c live.c owner.c reader.c run.c
   tables.c trimmer.c writer.c)
+target_sources(gm_schemas PRIVATE library.c)
 gm_embed(gm_schemas gm_run_sql run.sql)
 target_link_libraries(gm_schemas PUBLIC gm_base PRIVATE PkgConfig::SQLITE PkgConfig::ZSTD)

@@ -24,7 +24,10 @@ enum gm_event_kind {
     /* What was there before the history starts. They are not counted as allocations. */
     GM_EVENT_INITIAL_SEGMENT, /* With GM_ORIGIN_EXPANDABLE, a mapped range. */
     GM_EVENT_INITIAL_BLOCK,   /* With GM_ORIGIN_DELAYED, one that waits for FREE_COMPLETED. */
-    /* For inputs without segments: `size` is the reserved total from here on. */
+    /*
+     * For inputs without segments: `size` is the reserved total from here on. On a
+     * GM_DEVICE_DRIVER device, it is that of the stream-ordered pools alone.
+     */
     GM_EVENT_RESERVED_TOTAL,
     GM_EVENT_KIND_COUNT
 };
@@ -43,6 +46,12 @@ enum gm_origin_flag {
     GM_ORIGIN_EXPANDABLE = 2,
     GM_ORIGIN_GRAD_ENABLED = 4, /* Autograd was recording. Recordings only. */
     GM_ORIGIN_WORKSPACE = 8,    /* No tensor, but scratch, as for cuBLAS. GPU recordings only. */
+    /* On a GM_DEVICE_DRIVER device. */
+    GM_ORIGIN_MANAGED = 16,   /* It need not lie on the card. */
+    GM_ORIGIN_ASYNC = 32,     /* From a stream-ordered pool. */
+    GM_ORIGIN_VIRTUAL = 64,   /* Physical memory for mapping; the address is its handle. */
+    GM_ORIGIN_POOL = 128,     /* Its library hands out parts of it, which are not seen. */
+    GM_ORIGIN_ORPHANED = 256, /* It is freed only because its context ends. */
 };
 
 /** Stands between the ranges of a phase. It is no slash, so that those in a name show a path. */
@@ -60,7 +69,7 @@ struct gm_origin {
     uint32_t stage;  /* enum gm_stage */
     uint32_t phase;  /* String: the open named ranges, outermost first, joined. */
     uint32_t pool;   /* String such as "0,1", on a private pool's segments; blocks have none. */
-    uint32_t detail; /* String; see the kinds. */
+    uint32_t detail; /* String; see the kinds. On a GM_DEVICE_DRIVER device, the library. */
     uint32_t module; /* String: the class of the innermost running nn.Module; in backward,
                         of the one that made the node. On allocations in recordings only. */
     /* With --native: `stack` with native frames among its own, which is shown but not analyzed. */

@@ -113,10 +113,10 @@ static bool starts_with_any(const char *text, const char *const *prefixes)
 enum gm_owner gm_owner_of_library(const char *path)
 {
     static const char *const runtimes[] = {
-        "libc.so",   "libc-2.",   "libpthread", "ld-",      "libdl.",    "libdl-",   "libm.so",
-        "libstdc++", "libc++",    "libgcc_s",   "libgomp",  "libomp.",   "libiomp5", "libffi",
-        "libasan",   "libtsan",   "libc10",     "libtorch", "libpaddle", "libphi.",  "libphi_",
-        "libcuda.",  "libcudart", "linux-vdso", NULL};
+        "libc.so",   "libc-2.",   "libpthread", "ld-",         "libdl.",    "libdl-",   "libm.so",
+        "libstdc++", "libc++",    "libgcc_s",   "libgomp",     "libomp.",   "libiomp5", "libffi",
+        "libasan",   "libtsan",   "libc10",     "libtorch",    "libpaddle", "libphi.",  "libphi_",
+        "libcuda.",  "libcudart", "linux-vdso", "libstandin.", NULL};
     static const char *const vendors[] = {"libnccl",   "libcudnn",    "libcublas",   "libcufft",
                                           "libcurand", "libcusolver", "libcusparse", "libnvinfer",
                                           "libnvidia", "libnvshmem",  "libmkl_",     NULL};
@@ -124,7 +124,8 @@ enum gm_owner gm_owner_of_library(const char *path)
         "/lib/",     "/lib64/",      "/usr/lib/",       "/usr/lib64/", "/usr/local/cuda",
         "/opt/rocm", "/opt/nvidia/", "/opt/conda/lib/", "/opt/intel/", NULL};
     const char *name = gm_basename(path), *package = below_packages(path);
-    if (!*name || starts_with_any(name, runtimes) || (package && is_framework_package(package)))
+    if (!*name || starts_with_any(name, runtimes) ||
+        (package && (is_framework_package(package) || below(package, "cuda/bindings"))))
         return GM_OWNER_FRAMEWORK;
     if (!package && (gm_starts_with(name, "libpython") || gm_starts_with(name, "python3") ||
                      below_standard_library(path)))

@@ -101,11 +101,23 @@ uint32_t gm_run_add_process(struct gm_run *run)
     return (uint32_t)run->processes.count - 1;
 }
 
-uint32_t gm_run_device(struct gm_run *run, uint32_t process, int64_t index)
+static uint32_t find_device(const struct gm_run *run, uint32_t process, int64_t index,
+                            uint32_t flags)
 {
-    for (size_t id = run->devices.count - 1; id > 0; id--)
-        if (run->devices.at[id].process == process && run->devices.at[id].index == index)
+    for (size_t id = run->devices.count - 1; id > 0; id--) {
+        const struct gm_device *device = &run->devices.at[id];
+        if (device->process == process && device->index == index &&
+            !((device->flags ^ flags) & GM_DEVICE_DRIVER))
             return (uint32_t)id;
+    }
+    return 0;
+}
+
+static uint32_t add_device(struct gm_run *run, uint32_t process, int64_t index, uint32_t flags)
+{
+    uint32_t known = find_device(run, process, index, flags);
+    if (known)
+        return known;
     gm_vec_push(&run->devices, (struct gm_device){
                                    .index = index,
                                    .total_bytes = GM_UNKNOWN,
@@ -113,9 +125,24 @@ uint32_t gm_run_device(struct gm_run *run, uint32_t process, int64_t index)
                                    .reported_peak_reserved = GM_UNKNOWN,
                                    .largest_mismatch = GM_UNKNOWN,
                                    .process = process,
-                                   .flags = index == GM_CPU ? GM_DEVICE_NO_SEGMENTS : 0,
+                                   .flags = flags,
                                });
     return (uint32_t)run->devices.count - 1;
+}
+
+uint32_t gm_run_device(struct gm_run *run, uint32_t process, int64_t index)
+{
+    return add_device(run, process, index, index == GM_CPU ? GM_DEVICE_NO_SEGMENTS : 0);
+}
+
+uint32_t gm_run_driver_device(struct gm_run *run, uint32_t process, int64_t index)
+{
+    return add_device(run, process, index, GM_DEVICE_DRIVER | GM_DEVICE_NO_SEGMENTS);
+}
+
+uint32_t gm_run_twin(const struct gm_run *run, const struct gm_device *device)
+{
+    return find_device(run, device->process, device->index, ~device->flags);
 }
 
 struct gm_label gm_device_label(int64_t index)

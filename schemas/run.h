@@ -73,6 +73,9 @@ enum gm_device_flag {
     GM_DEVICE_DERIVED_SIZES = 8,    /* Block sizes were worked out from requested sizes. */
     GM_DEVICE_PARTIAL_HISTORY = 16, /* Memory was in use before the first event. */
     GM_DEVICE_NO_HISTORY = 32,      /* Only the final state is known, as initial events. */
+    /* What was taken straight from the CUDA driver. A framework on that GPU has a row of its own.
+     */
+    GM_DEVICE_DRIVER = 64,
 };
 
 #define GM_CPU INT64_C(-1)
@@ -266,6 +269,17 @@ uint32_t gm_run_holder(struct gm_run *run, struct gm_holder holder);
 uint32_t gm_run_add_process(struct gm_run *run);
 /** Finds a process's device, or adds it with nothing known. */
 uint32_t gm_run_device(struct gm_run *run, uint32_t process, int64_t index);
+/** The same for the one with GM_DEVICE_DRIVER. */
+uint32_t gm_run_driver_device(struct gm_run *run, uint32_t process, int64_t index);
+/** For the driver's device, the framework's of that process and GPU, and vice versa; or 0. */
+uint32_t gm_run_twin(const struct gm_run *run, const struct gm_device *device);
+
+static inline bool gm_run_is_beside_framework(const struct gm_run *run,
+                                              const struct gm_device *device)
+{
+    return device->flags & GM_DEVICE_DRIVER && gm_run_twin(run, device);
+}
+
 /** "gpu:0" or "cpu". */
 struct gm_label gm_device_label(int64_t index);
 

@@ -87,8 +87,14 @@ SELECT e.id,
        nullif(o.stack, 0) AS stack_id, o.thread,
        coalesce((SELECT text FROM _strings WHERE id = o.phase), o.stage) AS phase, o.stage,
        (SELECT text FROM _strings WHERE id = o.pool) AS pool, o.flags & 1 AS delayed,
-       (SELECT text FROM _strings WHERE id = o.detail) AS detail,
-       (SELECT text FROM _strings WHERE id = o.module) AS module, o.flags >> 3 & 1 AS workspace
+       CASE WHEN o.device_flags & 64 THEN
+           CASE WHEN o.flags & 16 THEN 'managed' WHEN o.flags & 32 THEN 'async'
+               WHEN o.flags & 64 THEN 'virtual' ELSE 'plain' END
+           ELSE (SELECT text FROM _strings WHERE id = o.detail) END AS detail,
+       (SELECT text FROM _strings WHERE id = o.module) AS module, o.flags >> 3 & 1 AS workspace,
+       CASE WHEN o.device_flags & 64 THEN 'driver' ELSE 'framework' END AS allocator,
+       CASE WHEN o.device_flags & 64 THEN (SELECT text FROM _strings WHERE id = o.detail) END
+           AS library, o.flags >> 7 & 1 AS library_pool
 FROM _events e CROSS JOIN _origin_names o ON o.id = e.origin;
 
 CREATE VIEW stack_frames AS
@@ -131,7 +137,8 @@ SELECT process AS process_id, coalesce('gpu:' || gpu, 'cpu') AS device,
        reported_peak_allocated, reported_peak_reserved, largest_mismatch,
        nullif(trimmed_peak_allocated, 0) AS trimmed_peak_allocated,
        nullif(trimmed_peak_reserved, 0) AS trimmed_peak_reserved, trimmed_ooms
-FROM _devices;
+FROM _devices d WHERE flags & 64 = 0 OR NOT EXISTS (
+    SELECT 1 FROM _devices WHERE process = d.process AND gpu = d.gpu AND flags & 64 = 0);
 
 CREATE VIEW steps AS
 SELECT process AS process_id, number AS step, start_us, end_us, last_event AS last_event_id,

@@ -292,8 +292,9 @@ struct gm_error *gm_analyze_steps(struct gm_results *results, struct gm_run *run
     size_t first_device = results->devices.count;
     GM_TRY(gm_analyze_run(results, run, path, options));
     gm_vec_last(&results->inputs)->events = events;
-    for (uint32_t id = 1; id < run->devices.count; id++)
-        gm_renumber_steps(results->devices.at[first_device + id - 1],
-                          GM_MAX(window->bounds[id].first_step, 0));
+    for (size_t i = first_device; i < results->devices.count; i++) {
+        struct gm_device_results *device = results->devices.at[i];
+        gm_renumber_steps(device, GM_MAX(window->bounds[device->run_device].first_step, 0));
+    }
     return NULL;
 }

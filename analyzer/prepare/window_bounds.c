@@ -63,8 +63,9 @@ static struct gm_error *infer_bounds(const struct gm_run *run, struct gm_step_ra
 {
     GM_AUTO(gm_results_release) struct gm_results *results = gm_results_create();
     GM_TRY(gm_analyze_run(results, run, "", &(struct gm_analysis_options){.capacity = GM_UNKNOWN}));
-    for (uint32_t id = 1; id < run->devices.count; id++) {
-        const struct gm_device_results *device = results->devices.at[id - 1];
+    gm_vec_each (each, &results->devices) {
+        const struct gm_device_results *device = *each;
+        uint32_t id = device->run_device;
         if (!device->inferred_from)
             continue;
         struct counter counter = {run, id, 0, {0, INT64_MAX, 0}, &bounds[id]};

@@ -81,7 +81,13 @@ void gm_collector_turn(struct gm_collector *collector, int wake)
 
 static void explain_empty_run(struct gm_run *run)
 {
-    if (run->processes.count == 1)
+    if (run->processes.count == 1 && gm_run_fact(run, 0, "driver"))
+        gm_run_add_notice(
+            run, 0,
+            "Nothing was recorded: no process of the job loaded a framework or took GPU memory "
+            "from the CUDA driver. If one did, run gpumem-record directly in front of it: sudo, "
+            "ssh, docker and remote launchers do not pass the recorder on.");
+    else if (run->processes.count == 1)
         gm_run_add_notice(
             run, 0,
             "Nothing was recorded: no process of the job loaded PyTorch, the one "

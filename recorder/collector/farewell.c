@@ -39,6 +39,17 @@ static int most_telling_first(const void *left, const void *right)
     return a->device < b->device ? -1 : 1;
 }
 
+static void say_peak(const char *name, const struct gm_device *device,
+                     const struct gm_outcome *outcome)
+{
+    if (device->flags & GM_DEVICE_NO_SEGMENTS)
+        gm_say("peak on %s: %s%s", name, gm_bytes(outcome->peak_allocated).text,
+               device->flags & GM_DEVICE_DRIVER ? " from the driver" : "");
+    else
+        gm_say("peak on %s: %s allocated, %s reserved", name,
+               gm_bytes(outcome->peak_allocated).text, gm_bytes(outcome->peak_reserved).text);
+}
+
 static void say_outcome(const struct gm_run *run, const struct gm_outcome *outcome,
                         bool name_process)
 {
@@ -52,11 +63,8 @@ static void say_outcome(const struct gm_run *run, const struct gm_outcome *outco
         gm_text_printf(&name, " of pid %lld", (long long)process->pid);
     if (strcmp(gm_run_text(run, device->name), GM_STANDIN_NAME) == 0)
         gm_text_puts(&name, " (stand-in)");
-    if (device->index == GM_CPU || device->flags & GM_DEVICE_NO_SEGMENTS)
-        gm_say("peak on %s: %s", name.at, gm_bytes(outcome->peak_allocated).text);
-    else
-        gm_say("peak on %s: %s allocated, %s reserved", name.at,
-               gm_bytes(outcome->peak_allocated).text, gm_bytes(outcome->peak_reserved).text);
+    if (!gm_run_is_beside_framework(run, device))
+        say_peak(name.at, device, outcome);
     if (outcome->ooms == 1)
         gm_say("out of memory on %s, asking for %s", name.at,
                gm_bytes(outcome->last_oom_bytes).text);
@@ -65,9 +73,10 @@ static void say_outcome(const struct gm_run *run, const struct gm_outcome *outco
                gm_thousands(outcome->ooms).text, gm_bytes(outcome->last_oom_bytes).text);
 }
 
-static bool is_gpu(const struct gm_run *run, const struct gm_outcome *outcome)
+static bool is_own_gpu(const struct gm_run *run, const struct gm_outcome *outcome)
 {
-    return run->devices.at[outcome->device].index != GM_CPU;
+    const struct gm_device *device = &run->devices.at[outcome->device];
+    return device->index != GM_CPU && !gm_run_is_beside_framework(run, device);
 }
 
 /* Every GPU and every OOM; without a GPU, the largest process alone. */
@@ -76,7 +85,7 @@ static void keep_telling_outcomes(const struct gm_run *run, gm_outcomes *outcome
     gm_vec_sort(outcomes, most_telling_first);
     size_t kept = 0;
     gm_vec_each (outcome, outcomes)
-        if (is_gpu(run, outcome) || outcome->ooms)
+        if (is_own_gpu(run, outcome) || outcome->ooms)
             outcomes->at[kept++] = *outcome;
     outcomes->count = kept ? kept : GM_MIN(outcomes->count, 1);
 }

@@ -57,6 +57,11 @@ void gm_feed_close(struct gm_feed *feed, gm_outcomes *outcomes)
         if (tally->outcome.device)
             gm_vec_push(outcomes, tally->outcome);
     gm_native_deinit(&feed->native);
+    gm_vec_each (tally, &feed->driver_tallies)
+        if (tally->outcome.device)
+            gm_vec_push(outcomes, tally->outcome);
+    gm_vec_deinit(&feed->driver_tallies);
+    gm_driver_books_deinit(&feed->driver);
     gm_ranges_deinit(&feed->ranges);
     gm_blocks_deinit(&feed->blocks);
     gm_holdings_deinit(&feed->holdings);
@@ -66,14 +71,14 @@ void gm_feed_close(struct gm_feed *feed, gm_outcomes *outcomes)
     free(feed);
 }
 
-static void describe_device(struct gm_feed *feed, const struct gm_tally *tally)
+static void describe_device(struct gm_feed *feed, const struct gm_tally *tally, uint32_t id)
 {
-    if (!tally->outcome.device || !tally->uuid)
+    if (!id || !tally->uuid)
         return;
     char capability[32];
     snprintf(capability, sizeof(capability), "%d.%d", tally->description.major,
              tally->description.minor);
-    struct gm_device *device = &feed->store->run->devices.at[tally->outcome.device];
+    struct gm_device *device = &feed->store->run->devices.at[id];
     device->total_bytes = GM_MIN(GM_MAX(tally->description.total_bytes, GM_UNKNOWN), GM_MAX_SIZE);
     device->uuid = tally->uuid;
     device->name = tally->name;
@@ -91,8 +96,19 @@ struct gm_tally *gm_feed_tally(struct gm_feed *feed, int device)
     struct gm_tally *tally = tally_slot(feed, device);
     if (!tally->outcome.device) {
         tally->outcome.device = gm_run_device(feed->store->run, feed->process, device);
-        describe_device(feed, tally);
+        describe_device(feed, tally, tally->outcome.device);
     }
+    return tally;
+}
+
+struct gm_tally *gm_feed_driver_tally(struct gm_feed *feed, int device)
+{
+    gm_vec_extend(&feed->driver_tallies, (size_t)device + 1);
+    struct gm_tally *tally = &feed->driver_tallies.at[device];
+    if (!tally->outcome.device)
+        tally->outcome.device = gm_run_driver_device(feed->store->run, feed->process, device);
+    if (!feed->store->run->devices.at[tally->outcome.device].uuid)
+        describe_device(feed, tally_slot(feed, device), tally->outcome.device);
     return tally;
 }
 
@@ -197,7 +213,7 @@ static void set_description(struct gm_feed *feed, const struct gm_wire_device *d
     tally->description = *description;
     tally->uuid = gm_store_text(feed->store, uuid);
     tally->name = gm_store_text(feed->store, name);
-    describe_device(feed, tally);
+    describe_device(feed, tally, tally->outcome.device);
 }
 
 static void handle(struct gm_feed *feed, const union gm_wire_record *record,
@@ -207,6 +223,9 @@ static void handle(struct gm_feed *feed, const union gm_wire_record *record,
     case GM_WIRE_EVENT:
         if (!gm_state_hold(feed, &record->event, texts.first))
             gm_feed_event(feed, &record->event, texts.first);
+        break;
+    case GM_WIRE_DRIVER:
+        gm_driver_handle(feed, &record->driver, texts.first);
         break;
     case GM_WIRE_GUARD:
         gm_blocks_guard(&feed->blocks, &record->guard);

@@ -3,6 +3,7 @@
 #define GM_COLLECTOR_FEED_H
 
 #include "recorder/collector/blocks.h"
+#include "recorder/collector/driver.h"
 #include "recorder/collector/frames.h"
 #include "recorder/collector/holdings.h"
 #include "recorder/collector/listener.h"
@@ -38,7 +39,9 @@ struct gm_feed {
     bool started_late;
     bool broken; /* Its ring held something that is no record. */
 
-    GM_VEC(struct gm_tally) tallies; /* The CPU's, then each GPU's. */
+    GM_VEC(struct gm_tally) tallies;        /* The CPU's, then each GPU's. */
+    GM_VEC(struct gm_tally) driver_tallies; /* Each GPU's. They have no description. */
+    struct gm_driver_books driver;
     struct gm_frames frames;
     struct gm_native native;
     struct gm_ranges ranges;
@@ -65,6 +68,8 @@ void gm_feed_settle(struct gm_feed *feed);
 
 /** The tally of a GPU or of GM_WIRE_CPU, whose device is added to the run if it is new. */
 struct gm_tally *gm_feed_tally(struct gm_feed *feed, int device);
+/** The same for what is taken straight from the driver, which has a device of its own. */
+struct gm_tally *gm_feed_driver_tally(struct gm_feed *feed, int device);
 /** An event's origin, as far as the record tells it. */
 struct gm_origin gm_feed_origin(struct gm_feed *feed, const struct gm_wire_event *event);
 /** Adds an event to the run, and returns it with its id and origin. */

@@ -51,6 +51,17 @@ struct gm_error *gm_job_set_environment(const char *collector)
     return NULL;
 }
 
+struct gm_error *gm_job_watch_driver(void)
+{
+    GM_AUTO(gm_free) char *folder = NULL;
+    GM_TRY(gm_find_library_folder(&folder));
+    GM_AUTO(gm_free) char *hooks = gm_format("%s/" GM_DRIVER_FILE, folder);
+    if (access(hooks, R_OK) != 0)
+        return gm_error_errno("the installation is incomplete: cannot read %s", hooks);
+    extend_variable("LD_PRELOAD", ':', hooks);
+    return NULL;
+}
+
 /* All but those that stop a process, and faults of our own. */
 static sigset_t handled_signals(void)
 {

@@ -27,6 +27,8 @@ struct gm_error *gm_job_check(const char *program, int *exit_status);
 
 /** Sets the variables that load the probe into our children and lead it to this collector. */
 struct gm_error *gm_job_set_environment(const char *collector);
+/** Then has them load the hooks on the CUDA driver too. */
+struct gm_error *gm_job_watch_driver(void);
 
 /** Call it before any thread starts. On failure, *exit_status is what `env` would exit with. */
 struct gm_error *gm_job_start(struct gm_job *job, char **command, int *exit_status);

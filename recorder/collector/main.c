@@ -16,6 +16,8 @@ static struct gm_error *open_store(struct gm_store *store, const struct gm_recor
                                    bool *disk_refuses)
 {
     gm_store_init(store, *options->command ? options->command : NULL, options->store);
+    if (options->driver)
+        gm_run_add_fact(store->run, 0, "driver", "1");
     if (options->gpu_only)
         gm_run_add_fact(store->run, 0, "gpu_only", "1");
     char *path = NULL;
@@ -64,6 +66,8 @@ static struct gm_error *start_job(struct gm_collector *collector,
     /* Before -f takes the old file away. */
     GM_TRY(gm_job_check(options->command[0], exit_status));
     GM_TRY(gm_job_set_environment(collector->listener.name));
+    if (options->driver)
+        GM_TRY(gm_job_watch_driver());
     GM_TRY(open_store_or_warn(&collector->store, options));
     return gm_job_start(job, options->command, exit_status);
 }

@@ -107,7 +107,8 @@ static void take_all(struct merge *merge)
             if (is_entry(merge, depth))
                 take_entry(merge);
             missed = false;
-        } else if (library && !is_named(library, GM_PROBE_FILE)) {
+        } else if (library && !is_named(library, GM_PROBE_FILE) &&
+                   !is_named(library, GM_DRIVER_FILE)) {
             take_native(merge, library, merge->wire->words[depth]);
         }
     }

@@ -10,23 +10,19 @@ enum {
     COMPACT,
     MAX_SIZE,
     NATIVE,
+    DRIVER,
     PARENT,
     STATUS,
     VERSION
 };
 
 static const struct option long_options[] = {
-    {"output", required_argument, NULL, 'o'},
-    {"compact", no_argument, NULL, COMPACT},
-    {"max-size", required_argument, NULL, MAX_SIZE},
-    {"force", no_argument, NULL, 'f'},
-    {"gpu-only", no_argument, NULL, GPU_ONLY},
-    {"for-parent", no_argument, NULL, PARENT},
-    {"status", no_argument, NULL, STATUS},
-    {"help", no_argument, NULL, 'h'},
-    {"version", no_argument, NULL, VERSION},
-    {"native", no_argument, NULL, NATIVE},
-    {0},
+    {"output", required_argument, NULL, 'o'},        {"compact", no_argument, NULL, COMPACT},
+    {"max-size", required_argument, NULL, MAX_SIZE}, {"force", no_argument, NULL, 'f'},
+    {"gpu-only", no_argument, NULL, GPU_ONLY},       {"for-parent", no_argument, NULL, PARENT},
+    {"status", no_argument, NULL, STATUS},           {"help", no_argument, NULL, 'h'},
+    {"version", no_argument, NULL, VERSION},         {"native", no_argument, NULL, NATIVE},
+    {"driver", no_argument, NULL, DRIVER},           {0},
 };
 
 void gm_record_print_help(FILE *out)
@@ -47,6 +43,8 @@ void gm_record_print_help(FILE *out)
         "                     oldest events and keep what they left allocated\n"
         "      --gpu-only     leave out CPU tensors\n"
         "      --native       add C and C++ frames to the stacks\n"
+        "      --driver       also record what is allocated straight from the CUDA driver: by\n"
+        "                     NCCL, cuDNN, JAX, CuPy or plain CUDA. Untried on real hardware\n"
         "      --status       print the memory of each GPU and of the host, and exit\n"
         "  -h, --help         show this help\n"
         "      --version      show the version\n"
@@ -108,6 +106,9 @@ struct gm_error *gm_record_options_parse(int argc, char **argv, struct gm_record
             break;
         case NATIVE:
             options->native = true;
+            break;
+        case DRIVER:
+            options->driver = true;
             break;
         case PARENT:
             options->action = GM_RECORD_PARENT;

@@ -19,7 +19,7 @@ enum gm_record_action {
 struct gm_record_options {
     enum gm_record_action action;
     const char *output;
-    bool overwrite, gpu_only, native;
+    bool overwrite, driver, gpu_only, native;
     struct gm_store_options store;
     char **command;
 };

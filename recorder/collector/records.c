@@ -4,6 +4,7 @@
 
 static const size_t fixed_sizes[GM_WIRE_TYPE_COUNT] = {
     [GM_WIRE_EVENT] = sizeof(struct gm_wire_event),
+    [GM_WIRE_DRIVER] = sizeof(struct gm_wire_driver),
     [GM_WIRE_GUARD] = sizeof(struct gm_wire_guard),
     [GM_WIRE_CODE] = sizeof(struct gm_wire_code),
     [GM_WIRE_STACK] = sizeof(struct gm_wire_stack),
@@ -54,6 +55,13 @@ static bool native_stack_is_sensible(const union gm_wire_record *record)
                record->header.size;
 }
 
+static bool call_is_sensible(const struct gm_wire_driver *call)
+{
+    return event_is_sensible(&call->event) && call->event.device >= 0 &&
+           call->call < GM_DRIVER_CALL_COUNT && call->memory < GM_DRIVER_MEMORY_COUNT &&
+           is_size(call->card_total) && is_size(call->card_free);
+}
+
 static bool is_sensible(const union gm_wire_record *record)
 {
     switch (record->header.type) {
@@ -63,6 +71,8 @@ static bool is_sensible(const union gm_wire_record *record)
         return record->library.head_size <= GM_WIRE_HEAD_BYTES;
     case GM_WIRE_NATIVE_STACK:
         return native_stack_is_sensible(record);
+    case GM_WIRE_DRIVER:
+        return call_is_sensible(&record->driver);
     case GM_WIRE_DEVICE:
         return is_device(record->device.index);
     case GM_WIRE_OOM_FIGURES:

@@ -10,6 +10,7 @@
 union gm_wire_record {
     struct gm_wire_header header;
     struct gm_wire_event event;
+    struct gm_wire_driver driver;
     struct gm_wire_guard guard;
     struct gm_wire_code code;
     struct gm_wire_stack stack;

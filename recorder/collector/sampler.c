@@ -87,7 +87,7 @@ static void add_card(struct gm_store *store, const struct gm_card *card, int64_t
         time_us, card->index, card->total_bytes, card->used_bytes, card->free_bytes, GM_UNKNOWN,
         0,       uuid};
     gm_vec_each (device, &run->devices) {
-        if (!uuid || !is_on(run, device, uuid))
+        if (!uuid || !is_on(run, device, uuid) || gm_run_is_beside_framework(run, device))
             continue;
         sample.index = device->index;
         sample.process = device->process;

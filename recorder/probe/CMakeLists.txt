@@ -7,6 +7,7 @@ add_library(gpumem-probe MODULE
   holders/tensors.c
   # For the gm_owner_of functions alone: the linker drops the rest, and fails if any of it allocates.
   ../../schemas/owner.c ../../base/text.c)
+target_sources(gpumem-probe PRIVATE driver.c)
 set_target_properties(gpumem-probe PROPERTIES
   C_VISIBILITY_PRESET hidden
   LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib/gpumem")

@@ -41,6 +41,9 @@ GM_API void gpumem_probe_state(int purpose, const struct gm_wire_block_fields *b
 GM_API bool gpumem_probe_start_scans(const struct gm_tensor_samples *samples);
 GM_API void gpumem_probe_scan(int reason);
 
+/** For the library of --driver, on any thread. `library` is NULL but for a request. */
+GM_API void gpumem_probe_driver(struct gm_wire_driver *record, const char *library);
+
 GM_API size_t gpumem_probe_read_cards(struct gm_card *cards);
 /** The host's total and available bytes, and this process's resident ones. */
 GM_API void gpumem_probe_read_host(int64_t *bytes);

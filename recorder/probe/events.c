@@ -20,7 +20,7 @@ struct gm_wire_event gm_event_of(enum gm_event_kind kind, int device, const void
     };
 }
 
-void gm_event_send_locked(struct gm_wire_event *event, const char *detail)
+void gm_event_complete(struct gm_wire_event *event)
 {
     struct gm_thread *thread = gm_thread();
     struct gm_place place = gm_autograd_place(thread);
@@ -35,6 +35,11 @@ void gm_event_send_locked(struct gm_wire_event *event, const char *detail)
     event->time_us = gm_clock_us(CLOCK_REALTIME);
     if (event->kind == GM_EVENT_ALLOC && gm_autograd_is_recording())
         event->flags |= GM_ORIGIN_GRAD_ENABLED;
+}
+
+void gm_event_send_locked(struct gm_wire_event *event, const char *detail)
+{
+    gm_event_complete(event);
     if (detail)
         gm_link_send_texts(&event->header, GM_WIRE_EVENT, sizeof(*event), detail, NULL);
     else

@@ -8,6 +8,8 @@
 struct gm_wire_event gm_event_of(enum gm_event_kind kind, int device, const void *address,
                                  int64_t size);
 
+/** Adds the time, the thread, its stack and its stage. Needs the link's lock. */
+void gm_event_complete(struct gm_wire_event *event);
 /**
  * Completes an event and sends it. `detail` may be NULL. Needs the link's lock. For native frames
  * whatever the options, set `is_native`, and call gm_native_prepare() before taking the lock.

@@ -74,7 +74,7 @@ static void put(struct link *link, const struct gm_wire_header *record)
             link->stuck = !wait_for_progress(link->ring);
         }
         if (link->stuck) {
-            link->ring->dropped += record->type == GM_WIRE_EVENT;
+            link->ring->dropped += record->type == GM_WIRE_EVENT || record->type == GM_WIRE_DRIVER;
             return;
         }
     }

@@ -37,6 +37,8 @@ void gm_cuda_send_segment(enum gm_event_kind kind, const void *address, size_t s
 uint64_t gm_cuda_segments_made(void);
 /** Whether the thread's latest OOM is one whose allocator state should be sent. */
 bool gm_cuda_oom_state_is_wanted(void);
+/** Whether the job should wait while the card is looked at. */
+bool gm_oom_deserves_close_look(void);
 
 /* torch_expandable.c */
 

@@ -95,7 +95,7 @@ static void report_usage(void *address, int64_t size, size_t allocated, size_t r
 }
 
 /* Looking closely takes time, and some jobs run out of memory thousands of times on purpose. */
-static bool deserves_close_look(void)
+bool gm_oom_deserves_close_look(void)
 {
     static _Atomic int64_t count, last_second;
     int64_t second = time(NULL);
@@ -116,7 +116,7 @@ static void report_oom(int64_t size, size_t allocated, size_t reserved, struct d
         struct gm_wire_oom_figures figures = {
             .total_bytes = request.card_total ? (int64_t)request.card_total : -1,
             .free_bytes = request.card_total ? (int64_t)request.card_free : -1,
-            .waits = state_is_wanted = deserves_close_look(),
+            .waits = state_is_wanted = gm_oom_deserves_close_look(),
         };
         gm_link_lock();
         gm_event_send_locked(&event, NULL);

@@ -10,7 +10,7 @@ add_library(
   charts/holders.c charts/plot.c charts/segments.c charts/steps.c charts/timeline.c
   sections/allocator.c sections/devices.c sections/environment.c sections/growth.c
   sections/logs.c sections/replay.c sections/summary.c sections/usage.c)
-target_sources(gm_html PRIVATE sections/ledger.c sections/makeup.c sections/oom.c)
+target_sources(gm_html PRIVATE sections/ledger.c sections/libraries.c sections/makeup.c sections/oom.c)
 target_sources(gm_html PRIVATE charts/overlay.c sections/comparison.c)
 target_sources(gm_html PRIVATE charts/ranks.c sections/ranks.c)
 foreach(asset chart.css page.css common.js plot.js flame.js page.js)

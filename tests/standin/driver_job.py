@@ -62,7 +62,7 @@ def share():
 
 def unimplemented():
     found = cuda.cuGetProcAddress_v2(b"cuNoSuchCall", byref(c_void_p()), 12000, c_uint64(0), None)
-    return [process.cudaIpcGetMemHandle(), cuda.cuMemAllocManaged(), found]
+    return [process.cudaIpcGetMemHandle(), cuda.cuIpcGetMemHandle(), found]
 
 
 if __name__ == "__main__":

@@ -38,7 +38,7 @@ def test_an_unimplemented_call_fails_by_name():
     assert all(json.loads(done.stdout))
     assert done.stderr.splitlines() == [
         f"standin: {name} is not implemented"
-        for name in ("cuNoSuchCall", "cudaIpcGetMemHandle", "cuMemAllocManaged")
+        for name in ("cuNoSuchCall", "cudaIpcGetMemHandle", "cuIpcGetMemHandle")
     ]
 
 

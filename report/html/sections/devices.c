@@ -13,9 +13,9 @@ enum {
 
 /* In the order that they have where no finding moves them. */
 static const struct gm_section *const sections[] = {
-    &gm_oom_section,    &gm_peak_section, &gm_state_section,
-    &gm_growth_section, &gm_card_section, &gm_fragmentation_section,
-    &gm_volume_section, &gm_end_section,  &gm_host_section,
+    &gm_oom_section,       &gm_peak_section, &gm_state_section,         &gm_growth_section,
+    &gm_libraries_section, &gm_card_section, &gm_fragmentation_section, &gm_volume_section,
+    &gm_end_section,       &gm_host_section,
 };
 
 typedef GM_VEC(const struct gm_device_results *) device_list;

@@ -31,12 +31,10 @@ static void name_parts(struct gm_text *text, const struct gm_ledger *ledger, con
                        int64_t bytes)
 {
     size_t start = text->count;
-    for (enum gm_ledger_part part = 0; part < GM_PART_COUNT; part++) {
-        const char *label = gm_part_words(part)->label;
-        if (ledger->parts[part] == bytes && part != GM_PART_UNATTRIBUTED)
-            gm_text_printf(text, "%s%c%s", text->count > start ? ", " : heading, *label - 'A' + 'a',
-                           label + 1);
-    }
+    struct gm_ledger_row rows[GM_MAX_LEDGER_ROWS];
+    for (size_t i = 0, count = gm_ledger_rows(ledger, rows); i < count; i++)
+        if (rows[i].bytes == bytes && rows[i].part != GM_PART_UNATTRIBUTED)
+            gm_text_printf(text, "%s%s", text->count > start ? ", " : heading, rows[i].phrase);
     if (text->count > start)
         gm_text_puts(text, ". ");
 }
@@ -57,12 +55,17 @@ void gm_write_ledger(struct gm_page *page, const struct gm_ledger *ledger, const
 {
     if (!ledger->drawn)
         return;
-    struct gm_bar_part parts[GM_PART_COUNT];
+    static const char *const library_styles[] = {"c3", "c5", "c7", "c0"};
+    struct gm_ledger_row rows[GM_MAX_LEDGER_ROWS];
+    struct gm_bar_part parts[GM_MAX_LEDGER_ROWS];
+    size_t count = gm_ledger_rows(ledger, rows), libraries = 0;
     int64_t whole = 0;
-    for (enum gm_ledger_part part = 0; part < GM_PART_COUNT; part++) {
-        parts[part] =
-            (struct gm_bar_part){gm_part_words(part)->label, styles[part], ledger->parts[part]};
-        whole += GM_MAX(ledger->parts[part], 0);
+    for (size_t i = 0; i < count; i++) {
+        const char *style = rows[i].part == GM_PART_COUNT
+                                ? library_styles[libraries++ % GM_COUNT(library_styles)]
+                                : styles[rows[i].part];
+        parts[i] = (struct gm_bar_part){gm_page_clip(page, rows[i].label), style, rows[i].bytes};
+        whole += GM_MAX(rows[i].bytes, 0);
     }
     bool is_card = ledger->capacity != GM_UNKNOWN;
     struct gm_chart chart = {
@@ -71,12 +74,11 @@ void gm_write_ledger(struct gm_page *page, const struct gm_ledger *ledger, const
                      ? gm_page_format(page, "The card's %s at that moment", gm_bytes(whole).text)
                      : "The memory that the input accounts for at that moment",
     };
-    gm_draw_bar(page, chart, parts, GM_PART_COUNT, request);
+    gm_draw_bar(page, chart, parts, count, request);
     gm_table_begin(page, "The ledger", (const char *[]){"Part", "#Size", "#Share", "#Bytes", NULL});
-    for (enum gm_ledger_part part = 0; part < GM_PART_COUNT; part++)
-        if (parts[part].bytes > 0)
-            write_row(page, parts[part].label, gm_part_words(part)->meaning, parts[part].bytes,
-                      whole);
+    for (size_t i = 0; i < count; i++)
+        if (rows[i].bytes > 0)
+            write_row(page, parts[i].label, rows[i].meaning, rows[i].bytes, whole);
     if (is_card)
         write_row(page, "Capacity", "The sum of the parts", whole, whole);
     gm_table_end(page);

@@ -16,7 +16,7 @@ struct gm_section {
 
 extern const struct gm_section gm_oom_section, gm_growth_section, gm_peak_section, gm_state_section,
     gm_fragmentation_section, gm_end_section, gm_host_section;
-extern const struct gm_section gm_card_section;
+extern const struct gm_section gm_card_section, gm_libraries_section;
 
 extern const struct gm_section gm_volume_section;
 

@@ -1,3 +1,4 @@
+#include "analyzer/outside/outside.h"
 #include "report/html/charts/overlay.h"
 #include "report/html/charts/steps.h"
 #include "report/html/charts/timeline.h"
@@ -119,6 +120,8 @@ static void write_masthead(struct gm_page *page)
         gm_element(out, "span", NULL, "%s", input->ending_text);
     if (results->standin)
         gm_element(out, "span", "badge", "Stand-in GPU, not real hardware");
+    if (gm_has_outside(results))
+        gm_element(out, "span", "badge", "--driver is untried on real hardware");
     if (results->chosen_steps)
         gm_element(out, "span", "badge", "%s", results->chosen_steps);
     if (results->trimmed_events)

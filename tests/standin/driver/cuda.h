@@ -56,7 +56,8 @@ enum device_attribute {
 enum {
     POINTER_MEMORY_TYPE = 2,
     POINTER_ON_DEVICE = 3,
-    POINTER_DEVICE_INDEX = 9
+    POINTER_DEVICE_INDEX = 9,
+    POINTER_POOL = 17
 };
 enum {
     MEMORY_UNKNOWN,
@@ -76,6 +77,7 @@ enum {
 };
 
 struct context;
+struct pool;
 
 API int cuGetProcAddress_v2(const char *name, void **function, int version, uint64_t flags,
                             int *outcome);
@@ -87,12 +89,22 @@ API int cuDeviceGetPCIBusId(char *text, int size, int device);
 API int cuDeviceGetAttribute(int *value, int attribute, int device);
 API int cuDeviceTotalMem_v2(size_t *bytes, int device);
 API int cuDevicePrimaryCtxRetain(struct context **context, int device);
+API int cuDevicePrimaryCtxReset_v2(int device);
+API int cuCtxGetCurrent(struct context **context);
 API int cuCtxSetCurrent(struct context *context);
 API int cuCtxGetDevice(int *device);
 API int cuMemGetInfo_v2(size_t *free_bytes, size_t *total);
 API int cuMemAlloc_v2(void **base, size_t size);
+API int cuMemAllocPitch_v2(void **base, size_t *pitch, size_t width, size_t height,
+                           unsigned element);
+API int cuMemAllocManaged(void **base, size_t size, unsigned flags);
 API int cuMemFree_v2(void *base);
-API int cuMemGetAddressRange_v2(void **base, size_t *size, const void *pointer);
+API int cuMemAllocAsync(void **base, size_t size, void *stream);
+API int cuMemFreeAsync(void *base, void *stream);
+API int cuDeviceGetDefaultMemPool(struct pool **pool, int device);
+API int cuMemPoolGetAttribute(struct pool *pool, int attribute, void *value);
+API int cuMemPoolSetAttribute(struct pool *pool, int attribute, const void *value);
+API int cuMemPoolTrimTo(struct pool *pool, size_t kept);
 API int cuMemHostAlloc(void **base, size_t size, unsigned flags);
 API int cuMemFreeHost(void *base);
 API int cuMemHostRegister_v2(void *base, size_t size, unsigned flags);

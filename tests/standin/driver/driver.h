@@ -9,3 +9,9 @@ int driver_ready(void);
 
 /** The physical index of a device. Checks driver_ready(). */
 int device_gpu(int device, int *gpu);
+
+/** For a context that ends. */
+void free_memory_of(const struct context *context);
+
+/** For a block of the pool's that has been freed. */
+void pool_take_back(struct pool *pool, size_t size);

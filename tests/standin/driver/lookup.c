@@ -3,7 +3,12 @@
 #include "driver/driver.h"
 
 #include <dlfcn.h>
+#include <stdio.h>
 #include <string.h>
+
+enum {
+    PER_THREAD_STREAM = 2
+};
 
 /** Implemented functions whose exported name depends on the caller's version of CUDA. */
 static const struct {
@@ -14,6 +19,16 @@ static const struct {
     {"cuDeviceGetUuid", "cuDeviceGetUuid_v2", 11040},
     {"cuDeviceTotalMem", "cuDeviceTotalMem_v2", 3020},
     {"cuMemAlloc", "cuMemAlloc_v2", 3020},
+    {"cuMemAllocPitch", "cuMemAllocPitch_v2", 3020},
+    {"cuCtxCreate", "cuCtxCreate_v2", 3020},
+    {"cuCtxCreate", "cuCtxCreate_v3", 11040},
+    {"cuCtxCreate", "cuCtxCreate_v4", 12050},
+    {"cuCtxDestroy", "cuCtxDestroy_v2", 4000},
+    {"cuCtxPushCurrent", "cuCtxPushCurrent_v2", 4000},
+    {"cuCtxPopCurrent", "cuCtxPopCurrent_v2", 4000},
+    {"cuStreamDestroy", "cuStreamDestroy_v2", 4000},
+    {"cuDevicePrimaryCtxRelease", "cuDevicePrimaryCtxRelease_v2", 11000},
+    {"cuDevicePrimaryCtxReset", "cuDevicePrimaryCtxReset_v2", 11000},
     {"cuMemFree", "cuMemFree_v2", 3020},
     {"cuMemGetAddressRange", "cuMemGetAddressRange_v2", 3020},
     {"cuMemGetInfo", "cuMemGetInfo_v2", 3020},
@@ -26,19 +41,28 @@ static void *exported(const char *name)
     if (strncmp(name, "cu", 2) != 0 || name[2] < 'A' || name[2] > 'Z')
         return NULL;
     void *self = dlopen("libcuda.so.1", RTLD_LAZY | RTLD_NOLOAD);
-    void *function = dlsym(self, name);
+    // The real driver has a table, so a preloaded dlsym must not see this.
+    void *loader = dlopen("libdl.so.2", RTLD_LAZY | RTLD_NODELETE);
+    __typeof__(dlsym) *look_up = dlsym(loader, "dlsym");
+    void *function = look_up(self, name);
+    dlclose(loader);
     dlclose(self);
     return function;
 }
 
-API int cuGetProcAddress_v2(const char *name, void **function, int version, UNUSED uint64_t flags,
+API int cuGetProcAddress_v2(const char *name, void **function, int version, uint64_t flags,
                             int *outcome)
 {
     const char *symbol = name;
     for (size_t i = 0; i < COUNT(renamed); i++)
         if (version >= renamed[i].since && strcmp(name, renamed[i].name) == 0)
             symbol = renamed[i].symbol;
-    *function = exported(symbol);
+    char variant[128];
+    snprintf(variant, sizeof(variant), "%s_ptsz", symbol);
+    *function = flags & PER_THREAD_STREAM ? exported(variant) : NULL;
+    if (!*function)
+        *function = exported(symbol);
+    dlerror();
     if (outcome)
         *outcome = *function ? LOOKUP_FOUND : LOOKUP_MISSING;
     if (*function)

@@ -7,6 +7,8 @@
 
 enum range_kind {
     ALLOCATED,
+    MANAGED,
+    POOLED,
     PINNED,
     REGISTERED,
     RESERVED,
@@ -19,6 +21,8 @@ struct range {
     enum range_kind kind;
     int device;
     struct physical *physical; // What a MAPPED range shows.
+    struct pool *pool;         // Where a POOLED one is from.
+    struct context *context;   // The owner of an ALLOCATED or a MANAGED one.
 };
 
 /** Ranges that do not overlap. Zero is the empty set. */
@@ -43,6 +47,9 @@ void ranges_remove(struct ranges *set, struct range *range);
 
 /** Aligned host pages that cost nothing until touched, or NULL. The caller unmaps them. */
 char *map_pages(size_t size, size_t alignment, int protection);
+
+/** Backs a range with pages and adds it. */
+int add_pages(struct range range, void **base);
 
 static inline size_t round_up(size_t size, size_t unit)
 {

@@ -11,8 +11,7 @@
 struct physical {
     size_t size;
     int device, gpu;
-    unsigned mappings;
-    bool released;
+    unsigned mappings, references;
 };
 
 /** The start of CUmemAllocationProp. */
@@ -36,7 +35,7 @@ static bool whole_pages(size_t size)
 
 static void free_if_unused(struct physical *physical)
 {
-    if (physical->released && !physical->mappings) {
+    if (!physical->references && !physical->mappings) {
         ledger_refund(physical->gpu, physical->size);
         free(physical);
     }
@@ -99,7 +98,8 @@ API int cuMemCreate(struct physical **handle, size_t size, const struct physical
     if (!ledger_charge(gpu, size))
         return OUT_OF_MEMORY;
     *handle = allocate(sizeof(**handle));
-    **handle = (struct physical){.size = size, .device = request->device, .gpu = gpu};
+    **handle =
+        (struct physical){.size = size, .device = request->device, .gpu = gpu, .references = 1};
     HOLD(&ranges_mutex);
     ranges_add(&handles, (struct range){.base = (char *)*handle, .size = 1, .kind = ALLOCATED});
     return SUCCESS;
@@ -112,9 +112,22 @@ API int cuMemRelease(struct physical *physical)
     struct range *entry = ranges_at(&handles, physical, ALLOCATED);
     if (!entry)
         return INVALID_VALUE;
-    ranges_remove(&handles, entry);
-    physical->released = true;
+    if (!--physical->references)
+        ranges_remove(&handles, entry);
     free_if_unused(physical);
+    return SUCCESS;
+}
+
+API int cuMemRetainAllocationHandle(struct physical **handle, void *pointer)
+{
+    TRY(driver_ready());
+    HOLD(&ranges_mutex);
+    const struct range *mapping = ranges_find(&backed, pointer, 1);
+    if (!mapping || mapping->kind != MAPPED)
+        return INVALID_VALUE;
+    *handle = mapping->physical;
+    if (!(*handle)->references++)
+        ranges_add(&handles, (struct range){.base = (char *)*handle, .size = 1, .kind = ALLOCATED});
     return SUCCESS;
 }
 
@@ -129,7 +142,7 @@ API int cuMemMap(char *base, size_t size, size_t offset, struct physical *physic
         return INVALID_VALUE;
     if ((uintptr_t)base % DEVICE_PAGE || ranges_find(&backed, base, size))
         return INVALID_VALUE;
-    ranges_add(&backed, (struct range){base, size, MAPPED, physical->device, physical});
+    ranges_add(&backed, (struct range){base, size, MAPPED, physical->device, .physical = physical});
     physical->mappings++;
     return SUCCESS;
 }

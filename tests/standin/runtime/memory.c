@@ -13,6 +13,25 @@ API int cudaMalloc(void **base, size_t size)
     return size ? note(driver.cuMemAlloc(base, size)) : SUCCESS;
 }
 
+API int cudaMallocPitch(void **base, size_t *pitch, size_t width, size_t height)
+{
+    TRY(enter(NULL));
+    return note(driver.cuMemAllocPitch(base, pitch, width, height, sizeof(float)));
+}
+
+API int cudaMallocManaged(void **base, size_t size, unsigned flags)
+{
+    TRY(enter(NULL));
+    return note(driver.cuMemAllocManaged(base, size, flags));
+}
+
+API int cudaDeviceReset(void)
+{
+    int device;
+    TRY(enter(&device));
+    return note(driver.cuDevicePrimaryCtxReset(device));
+}
+
 API int cudaFree(void *base)
 {
     int device;

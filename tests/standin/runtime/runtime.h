@@ -19,7 +19,15 @@
     X(cuMemGetInfo, _v2) \
     X(cuMemAlloc, _v2) \
     X(cuMemFree, _v2) \
-    X(cuMemGetAddressRange, _v2) \
+    X(cuMemAllocPitch, _v2) \
+    X(cuMemAllocManaged, ) \
+    X(cuMemAllocAsync, ) \
+    X(cuMemFreeAsync, ) \
+    X(cuDeviceGetDefaultMemPool, ) \
+    X(cuMemPoolGetAttribute, ) \
+    X(cuMemPoolSetAttribute, ) \
+    X(cuMemPoolTrimTo, ) \
+    X(cuDevicePrimaryCtxReset, _v2) \
     X(cuMemHostAlloc, ) \
     X(cuMemFreeHost, ) \
     X(cuMemHostRegister, _v2) \

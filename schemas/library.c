@@ -1,0 +1,91 @@
+#include "schemas/library.h"
+
+#include "base/memory.h"
+
+#include <string.h>
+
+/* The first that fits counts: a package may carry a copy of one of NVIDIA's libraries. */
+static const struct gm_known_library libraries[] = {
+    {"NCCL", .files = "/libnccl", .bursts = true,
+     .curb = "Use fewer process groups, since each communicator has its own buffers. NCCL_BUFFSIZE "
+             "and NCCL_MAX_NCHANNELS make them smaller, at a cost in speed.",
+     .leaks = "Make each process group or communicator once, before the loop, or destroy it when "
+              "it is done."},
+    {"NVSHMEM", .files = "/libnvshmem", .bursts = true},
+    {"cuDNN", .files = "/libcudnn"},
+    {"cuBLAS", .files = "/libcublas"},
+    {"cuFFT", .files = "/libcufft",
+     .leaks = "Destroy each plan when it is done, or pad the inputs so that plans repeat. In "
+              "PyTorch, torch.backends.cuda.cufft_plan_cache.max_size bounds them."},
+    {"cuSOLVER", .files = "/libcusolver"},
+    {"cuSPARSE", .files = "/libcusparse"},
+    {"cuRAND", .files = "/libcurand"},
+    {"cuTENSOR", .files = "/libcutensor"},
+    {"cuFile", .files = "/libcufile"},
+    {"CUPTI", .files = "/libcupti"},
+    {"TensorRT", .files = "/libnvinfer"},
+    {"DALI", .files = "/libdali"},
+    {"ONNX Runtime", .files = "/libonnxruntime"},
+    {"PyTorch", .files = "/libtorch_ /libc10_"},
+    {"PaddlePaddle", .files = "/libpaddle /libphi"},
+    {"JAX", "jax", "/jaxlib/ /jax_plugins/ xla_cuda_plugin /xla_extension /jax_cuda",
+     .opener = "XLA_PYTHON_CLIENT_ALLOCATOR=platform",
+     .curb = "Set XLA_PYTHON_CLIENT_PREALLOCATE=false, so that the pool grows only as needed, or "
+             "bound it with XLA_PYTHON_CLIENT_MEM_FRACTION.",
+     .variable = "XLA_PYTHON_CLIENT_ALLOCATOR", .direct_values = "platform", .backs_off = true},
+    {"TensorFlow", "tensorflow", "/libtensorflow /_pywrap_tensorflow",
+     .opener = "TF_GPU_ALLOCATOR=cuda_malloc_async",
+     .curb = "Set TF_FORCE_GPU_ALLOW_GROWTH=true, so that the pool grows only as needed.",
+     .variable = "TF_GPU_ALLOCATOR", .direct_values = "cuda_malloc memory_guard",
+     .backs_off = true},
+    {"CuPy", "cupy", "/cupy_backends/ /cupy/", .opener = "cupy.cuda.set_allocator(None)",
+     .curb = "Drop the arrays that are done, and call "
+             "cupy.get_default_memory_pool().free_all_blocks(); CUPY_GPU_MEMORY_LIMIT bounds the "
+             "pool."},
+};
+
+/* Whether one of the words, which spaces separate, is the text or else a part of it. */
+static bool has_word(const char *words, const char *text, bool whole)
+{
+    for (size_t length; (length = strcspn(words, " ")); words += length + (words[length] == ' '))
+        if (memmem(text, strlen(text), words, length) && (!whole || strlen(text) == length))
+            return true;
+    return false;
+}
+
+const struct gm_known_library *gm_library_of_file(const char *path)
+{
+    for (size_t i = 0; i < GM_COUNT(libraries); i++)
+        if (has_word(libraries[i].files, path, false))
+            return &libraries[i];
+    return NULL;
+}
+
+const struct gm_known_library *gm_library_of_package(const char *package)
+{
+    for (size_t i = 0; i < GM_COUNT(libraries); i++)
+        if (libraries[i].package && strcmp(libraries[i].package, package) == 0)
+            return &libraries[i];
+    return NULL;
+}
+
+const struct gm_known_library *gm_library_named(const char *name)
+{
+    for (size_t i = 0; name && i < GM_COUNT(libraries); i++)
+        if (strcmp(libraries[i].name, name) == 0)
+            return &libraries[i];
+    return NULL;
+}
+
+bool gm_library_pools(const struct gm_known_library *library, const char *setting)
+{
+    return library && library->opener &&
+           !(setting && has_word(library->direct_values, setting, true));
+}
+
+/* XLA's and TensorFlow's pools ask for nine tenths of what was refused. */
+bool gm_library_retries(const struct gm_known_library *library, int64_t refused, int64_t size)
+{
+    return library && library->opener &&
+           (size == refused || (library->backs_off && size < refused && 8 * size >= 7 * refused));
+}
