@@ -7,6 +7,7 @@
 #include "analyzer/outside/echoes.h"
 #include "analyzer/outside/outside.h"
 #include "analyzer/ranks/ranks.h"
+#include "analyzer/relay.h"
 #include "analyzer/replay/replay.h"
 #include "analyzer/shares.h"
 #include "analyzer/trimmed.h"
@@ -40,7 +41,7 @@ static void share_with_twin(const struct pass *pass, const struct gm_event *even
         gm_device_scan_add(own->scan, event);
 }
 
-static struct gm_error *dispatch(void *context, const struct gm_event *events, size_t count)
+static void dispatch(void *context, const struct gm_event *events, size_t count)
 {
     const struct pass *pass = context;
     for (size_t i = 0; i < count; i++) {
@@ -56,10 +57,14 @@ static struct gm_error *dispatch(void *context, const struct gm_event *events, s
                 if (pass->slots[id].scan)
                     gm_device_scan_overhear(pass->slots[id].scan, &events[i]);
     }
+}
+
+static void feed_replayers(void *context, const struct gm_event *events, size_t count)
+{
+    const struct pass *pass = context;
     for (uint32_t id = 1; id < pass->run->devices.count; id++)
         if (pass->slots[id].replayer && !pass->slots[id].found)
             gm_replayer_feed(pass->slots[id].replayer, events, count);
-    return NULL;
 }
 
 /* Scans the devices that want it. Those in which a loop was found want another pass. */
@@ -72,8 +77,9 @@ static struct gm_error *run_pass(struct gm_stacks *stacks, struct slot *slots,
         if (!slots[id].found || slots[id].wanted)
             slots[id].scan =
                 gm_device_scan_create(stacks, id, slots[id].found ? &slots[id].plan : NULL);
-    struct gm_error *error =
-        gm_run_scan(run, run->event_count, dispatch, &(struct pass){run, slots, echoes});
+    struct pass pass = {run, slots, echoes};
+    struct gm_error *error = gm_relay(run, (struct gm_runner){dispatch, &pass},
+                                      (struct gm_runner){feed_replayers, &pass});
     *again = false;
     for (uint32_t id = 1; id < run->devices.count; id++) {
         struct slot *slot = &slots[id];

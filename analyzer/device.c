@@ -39,6 +39,7 @@ struct gm_device_scan {
     size_t next_mark; /* Index of gm_run.steps. */
     int64_t next_mark_event;
     bool listening;
+    bool only_listening; /* Without marks, another pass will follow the loop that it finds. */
     struct gm_rhythms rhythms;
     uint32_t last_stack;
     int64_t first_backward;
@@ -87,6 +88,8 @@ struct gm_device_scan *gm_device_scan_create(struct gm_stacks *stacks, uint32_t 
     scan->found = describe(stacks, scan->device);
     scan->first_backward = GM_UNKNOWN;
     scan->listening = !plan;
+    scan->only_listening =
+        !plan && !scan->run->steps.count && scan->run->source && !gm_is_drivers(scan->found);
     scan->rhythms.stacks = stacks;
     scan->rhythms.hears_native = gm_is_drivers(scan->found);
     gm_heap_init(&scan->heap, stacks, !(scan->device->flags & GM_DEVICE_NO_SEGMENTS));
@@ -179,10 +182,16 @@ static void pass_marks(struct gm_device_scan *scan, int64_t event)
 }
 
 /* An inferred iteration ends just before the allocation that starts the next one. */
-static void hear_allocation(struct gm_device_scan *scan, uint32_t stack, int64_t size)
+static void hear(struct gm_device_scan *scan, const struct gm_origin *origin, int64_t size)
 {
+    uint32_t stack = origin->stack;
+    if ((origin->kind != GM_EVENT_ALLOC && origin->kind != GM_EVENT_OOM) ||
+        (gm_is_drivers(scan->found) &&
+         !gm_tally_starts_burst(&scan->libraries, origin, scan->beside_framework)))
+        return;
     if (scan->listening)
         gm_rhythms_add(&scan->rhythms, stack, size, scan->found->events);
+    scan->rhythms.ran_out = origin->kind == GM_EVENT_OOM;
     for (struct gm_loop *loop = scan->loops; loop < scan->loops + scan->loop_count; loop++) {
         const struct gm_anchor *anchor = &loop->anchor;
         if (!anchor->stack ||
@@ -203,15 +212,15 @@ void gm_device_scan_add(struct gm_device_scan *scan, const struct gm_event *even
     const struct gm_origin *origin = &scan->run->origins.at[event->origin];
     bool initial =
         origin->kind == GM_EVENT_INITIAL_BLOCK || origin->kind == GM_EVENT_INITIAL_SEGMENT;
+    if (scan->only_listening) {
+        hear(scan, origin, event->size);
+        scan->found->events += !initial;
+        return;
+    }
     if (scan->unseen_start && !initial)
         observe(scan);
     pass_marks(scan, event->id);
-    if ((origin->kind == GM_EVENT_ALLOC || origin->kind == GM_EVENT_OOM) &&
-        (!gm_is_drivers(scan->found) ||
-         gm_tally_starts_burst(&scan->libraries, origin, scan->beside_framework))) {
-        hear_allocation(scan, origin->stack, event->size);
-        scan->rhythms.ran_out = origin->kind == GM_EVENT_OOM;
-    }
+    hear(scan, origin, event->size);
     if (event->id >= scan->census.next_event)
         gm_census_pass(&scan->census, event->id, scan->found->events, scan->loops,
                        scan->loop_count);
@@ -368,6 +377,12 @@ struct gm_device_results *gm_device_scan_finish(struct gm_device_scan *scan, int
                                                 struct gm_loop_plan *plan, bool *again)
 {
     struct gm_device_results *found = scan->found;
+    if (scan->only_listening) {
+        *plan = gm_rhythms_plan(&scan->rhythms);
+        *again = true;
+        scan->found = NULL;
+        return found;
+    }
     if (scan->unseen_start)
         observe(scan);
     pass_marks(scan, INT64_MAX);

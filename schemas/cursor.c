@@ -5,17 +5,6 @@
 
 #include <inttypes.h>
 
-struct gm_error *gm_cursor_init(struct gm_cursor *cursor, sqlite3 *db, const struct gm_run *run)
-{
-    *cursor = (struct gm_cursor){.run = run};
-    GM_TRY(gm_db_prepare(db, &cursor->select_rows,
-                         "SELECT id, time, origin, address, size, slack FROM _events NOT INDEXED "
-                         "WHERE id > ? AND id <= ? ORDER BY id"));
-    return gm_db_prepare(db, &cursor->select_chunk,
-                         "SELECT id, events, data FROM _chunks NOT INDEXED WHERE id >= ? "
-                         "ORDER BY id LIMIT 1");
-}
-
 void gm_cursor_deinit(struct gm_cursor *cursor)
 {
     gm_vec_deinit(&cursor->chunk);
@@ -33,33 +22,41 @@ static inline struct gm_error *check_event(const struct gm_run *run, const struc
     return NULL;
 }
 
-static struct gm_error *read_row(const struct gm_cursor *cursor, struct gm_event *event)
+enum {
+    ID,
+    TIME,
+    ORIGIN,
+    ADDRESS,
+    SIZE,
+    SLACK,
+    COLUMNS
+};
+
+struct gm_row_batch {
+    const struct gm_run *run;
+    struct gm_event *events;
+    size_t count, capacity;
+    int64_t after;
+    struct gm_error *error;
+};
+
+static struct gm_error *read_row(const struct gm_run *run, sqlite3_value **values,
+                                 struct gm_event *event)
 {
-    enum {
-        ID,
-        TIME,
-        ORIGIN,
-        ADDRESS,
-        SIZE,
-        SLACK,
-        COLUMNS
-    };
+    static const char *const names[COLUMNS] = {"id", "time", "origin", "address", "size", "slack"};
     uint64_t row[COLUMNS];
     bool known = true;
     for (int i = 0; i < COLUMNS; i++) {
-        /* One lookup a column, where the sqlite3_column functions would take the lock for each. */
-        sqlite3_value *value = sqlite3_column_value(cursor->select_rows, i);
-        int type = sqlite3_value_type(value);
+        int type = sqlite3_value_type(values[i]);
         known = type == SQLITE_INTEGER;
         if (!known && (i != SLACK || type != SQLITE_NULL))
-            return gm_damaged("the %s of event %lld is not a whole number",
-                              sqlite3_column_name(cursor->select_rows, i),
-                              sqlite3_column_int64(cursor->select_rows, ID));
-        row[i] = (uint64_t)sqlite3_value_int64(value);
+            return gm_damaged("the %s of event %lld is not a whole number", names[i],
+                              sqlite3_value_int64(values[ID]));
+        row[i] = (uint64_t)sqlite3_value_int64(values[i]);
     }
     *event = (struct gm_event){
         .id = (int64_t)row[ID],
-        .time_us = (int64_t)((uint64_t)cursor->run->summary.start_us + row[TIME]),
+        .time_us = (int64_t)((uint64_t)run->summary.start_us + row[TIME]),
         .address = row[ADDRESS],
         .size = (int64_t)row[SIZE],
         .requested = !known                    ? GM_UNKNOWN
@@ -67,24 +64,52 @@ static struct gm_error *read_row(const struct gm_cursor *cursor, struct gm_event
                                                : INT64_MAX,
         .origin = row[ORIGIN] <= UINT32_MAX ? (uint32_t)row[ORIGIN] : 0,
     };
-    return check_event(cursor->run, event);
+    return check_event(run, event);
+}
+
+/* Rows come as calls of this, in two thirds of the time that stepping takes. True ends a batch. */
+static void take_row(sqlite3_context *call, int count, sqlite3_value **values)
+{
+    (void)count;
+    struct gm_row_batch *rows = ((struct gm_cursor *)sqlite3_user_data(call))->rows;
+    struct gm_event *event = &rows->events[rows->count];
+    rows->error = read_row(rows->run, values, event);
+    if (!rows->error && event->id <= rows->after)
+        rows->error = gm_damaged("its events are out of order");
+    rows->after = event->id;
+    rows->count += !rows->error;
+    if (rows->error || rows->count == rows->capacity)
+        sqlite3_result_int(call, true);
+}
+
+struct gm_error *gm_cursor_init(struct gm_cursor *cursor, sqlite3 *db, const struct gm_run *run)
+{
+    *cursor = (struct gm_cursor){.run = run};
+    if (sqlite3_create_function(db, "take_row", COLUMNS, SQLITE_UTF8 | SQLITE_DIRECTONLY, cursor,
+                                take_row, NULL, NULL) != SQLITE_OK)
+        return gm_db_error(db);
+    GM_TRY(gm_db_prepare(db, &cursor->select_rows,
+                         "SELECT 1 FROM _events NOT INDEXED WHERE id > ? AND id <= ? "
+                         "AND take_row(id, time, origin, address, size, slack) ORDER BY id"));
+    return gm_db_prepare(db, &cursor->select_chunk,
+                         "SELECT id, events, data FROM _chunks NOT INDEXED WHERE id >= ? "
+                         "ORDER BY id LIMIT 1");
 }
 
 static struct gm_error *read_rows(struct gm_cursor *cursor, int64_t after, int64_t last,
                                   struct gm_event *events, size_t capacity, size_t *count)
 {
     GM_AUTO(gm_statement_reset) sqlite3_stmt *select = cursor->select_rows;
+    struct gm_row_batch rows = {cursor->run, events, 0, capacity, after, NULL};
     sqlite3_bind_int64(select, 1, after);
     sqlite3_bind_int64(select, 2, last);
-    for (; *count < capacity; after = events[(*count)++].id) {
-        int status = sqlite3_step(select);
-        if (status != SQLITE_ROW)
-            return status == SQLITE_DONE ? NULL : gm_db_error(sqlite3_db_handle(select));
-        GM_TRY(read_row(cursor, &events[*count]));
-        if (events[*count].id <= after)
-            return gm_damaged("its events are out of order");
-    }
-    return NULL;
+    cursor->rows = &rows;
+    int status = capacity ? sqlite3_step(select) : SQLITE_DONE;
+    cursor->rows = NULL;
+    *count = rows.count;
+    if (rows.error || status == SQLITE_ROW || status == SQLITE_DONE)
+        return rows.error;
+    return gm_db_error(sqlite3_db_handle(select));
 }
 
 struct gm_error *gm_cursor_load_chunk(struct gm_cursor *cursor, int64_t event)

@@ -8,6 +8,7 @@
 /** Its statements go when the database is released. */
 struct gm_cursor {
     const struct gm_run *run;
+    struct gm_row_batch *rows; /* Those being read. */
     sqlite3_stmt *select_rows, *select_chunk;
     GM_VEC(struct gm_event) chunk; /* The one that was unpacked last. */
 };

@@ -1,4 +1,4 @@
-"""The ring, the probe and the recorder under ThreadSanitizer, the probe inside real PyTorch."""
+"""The ring, the probe and both programs under ThreadSanitizer, the probe inside real PyTorch."""
 
 from pathlib import Path
 
@@ -8,6 +8,7 @@ from support import PYTHON, ROOT, STANDIN, need, run
 JOB = Path(__file__).parent / "jobs" / "threads.py"
 # PyTorch and Python are not instrumented, so only the probe's own accesses can be judged.
 IN_THE_JOB = "ignore_interceptors_accesses=1 detect_deadlocks=0 report_mutex_bugs=0"
+TARGETS = ["gpumem-record", "gpumem-probe", "gpumem-analyze", "collector_test_ring"]
 
 
 @pytest.fixture(scope="module")
@@ -15,7 +16,7 @@ def build(tmp_path_factory):
     folder = tmp_path_factory.mktemp("races")
     options = ["-DGPUMEM_TESTS=ON", "-DGPUMEM_SANITIZE=thread", f"-DCMAKE_C_COMPILER={need('gcc')}"]
     run(need("cmake"), "-S", ROOT, "-B", folder, "-G", "Ninja", *options)
-    run("ninja", "-C", folder, "gpumem-record", "gpumem-probe", "collector_test_ring")
+    run("ninja", "-C", folder, *TARGETS)
     return folder
 
 
@@ -38,3 +39,5 @@ def test_the_probe_has_no_race(build, tmp_path, open_run):
     query = "SELECT count(*) FROM events WHERE kind = 'alloc' AND requested_size = 4321"
     assert recording.one(query) == 4 * 30
     assert recording.one("SELECT count(*) FROM ooms") == 4
+    for options in [], ["--steps", "3:20"], ["--redact", "run.db", "run.db"]:
+        run_sanitized(build / "bin/gpumem-analyze", *options, "run.db", cwd=tmp_path)
