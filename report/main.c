@@ -37,6 +37,16 @@ static struct gm_error *check_output(const struct gm_options *options, const str
     return gm_output_check(path, outputs[index].write != NULL);
 }
 
+static struct gm_error *check_charts(const struct gm_options *options)
+{
+    for (size_t i = 0; options->charts && i <= options->input_count; i++) {
+        const char *input = i < options->input_count ? options->inputs[i] : options->baseline;
+        if (input && gm_charts_may_replace(options->charts, input))
+            return gm_error_new("%s is an input, and --svg might overwrite it", input);
+    }
+    return NULL;
+}
+
 static struct gm_error *write_outputs(const struct gm_loader *loader,
                                       const struct gm_results *results,
                                       const struct output *outputs, size_t count)
@@ -83,6 +93,7 @@ static struct gm_error *analyze(const struct gm_options *options, enum gm_exit_s
     for (size_t i = 0; i < GM_COUNT(outputs); i++)
         if (outputs[i].path)
             GM_TRY(check_output(options, outputs, i));
+    GM_TRY(check_charts(options));
 
     GM_AUTO(gm_loader_deinit) struct gm_loader loader;
     gm_loader_init(&loader, options);

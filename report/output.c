@@ -1,5 +1,6 @@
 #include "report/output.h"
 
+#include "base/replace.h"
 #include "base/text.h"
 #include "schemas/reader.h"
 
@@ -27,21 +28,6 @@ char *gm_output_default_name(const char *input)
     return gm_format("%s%s.html", name, is_page ? ".report" : "");
 }
 
-/* The path without links, also where its last part does not exist yet. NULL sets errno. */
-static char *resolve(const char *path)
-{
-    char *resolved = realpath(path, NULL);
-    if (resolved || errno != ENOENT)
-        return resolved;
-    GM_AUTO(gm_free) char *for_folder = gm_strdup(path), *for_name = gm_strdup(path);
-    GM_AUTO(gm_free) char *folder = realpath(dirname(for_folder), NULL);
-    if (folder && gm_ends_with(path, "/")) {
-        errno = EISDIR;
-        return NULL;
-    }
-    return folder ? gm_format("%s/%s", folder, basename(for_name)) : NULL;
-}
-
 /* Devices and pipes are written to where they are. */
 static bool is_special(const char *path)
 {
@@ -49,7 +35,7 @@ static bool is_special(const char *path)
     return stat(path, &status) == 0 && !S_ISREG(status.st_mode) && !S_ISDIR(status.st_mode);
 }
 
-bool gm_output_replaces(const char *output, const char *other)
+static bool is_same_file(const char *output, const char *other)
 {
     if (gm_is_standard_stream(output) || is_special(output))
         return false;
@@ -57,8 +43,31 @@ bool gm_output_replaces(const char *output, const char *other)
     bool standard = gm_is_standard_stream(other);
     if (stat(output, &a) == 0 && (standard ? fstat(STDIN_FILENO, &b) : stat(other, &b)) == 0)
         return a.st_dev == b.st_dev && a.st_ino == b.st_ino;
-    GM_AUTO(gm_free) char *first = resolve(output), *second = standard ? NULL : resolve(other);
+    GM_AUTO(gm_free)
+    char *first = gm_resolve_path(output), *second = standard ? NULL : gm_resolve_path(other);
     return first && second && strcmp(first, second) == 0;
+}
+
+/* A database is not whole without the journal that may lie beside it. */
+static bool is_journal_of(const char *path, const char *database)
+{
+    GM_AUTO(gm_free)
+    char *target = gm_is_standard_stream(database) ? NULL : gm_resolve_path(database);
+    GM_AUTO(gm_free) char *journal = target ? gm_format("%s-journal", target) : NULL;
+    return journal && is_same_file(journal, path);
+}
+
+bool gm_output_replaces(const char *output, const char *other)
+{
+    return is_same_file(output, other) || is_journal_of(output, other) ||
+           is_journal_of(other, output);
+}
+
+bool gm_charts_may_replace(const char *folder, const char *other)
+{
+    GM_AUTO(gm_free)
+    char *file = gm_resolve_path(gm_is_standard_stream(other) ? "/dev/stdin" : other);
+    return file && gm_ends_with(file, ".svg") && is_same_file(folder, dirname(file));
 }
 
 static bool holds_database(const char *path)
@@ -76,7 +85,7 @@ struct gm_error *gm_output_check(const char *path, bool is_report)
 {
     if (gm_is_standard_stream(path) || is_special(path))
         return NULL;
-    GM_AUTO(gm_free) char *target = resolve(path);
+    GM_AUTO(gm_free) char *target = gm_resolve_path(path);
     if (!target)
         return gm_error_errno("cannot write %s", path);
     struct stat status;
@@ -109,24 +118,24 @@ static struct gm_error *write_file(const char *path, const char *mode, gm_report
     return error;
 }
 
+struct report {
+    gm_report_writer *write;
+    const struct gm_results *results;
+};
+
+static struct gm_error *make_report(const char *path, const void *context)
+{
+    const struct report *report = context;
+    return write_file(path, "wxe", report->write, report->results);
+}
+
 static struct gm_error *replace_file(const char *path, gm_report_writer *write,
                                      const struct gm_results *results)
 {
-    GM_AUTO(gm_free) char *target = resolve(path);
+    GM_AUTO(gm_free) char *target = gm_resolve_path(path);
     if (!target)
         return gm_error_new("%s", strerror(errno));
-    GM_AUTO(gm_free) char *folder = gm_strdup(target);
-    GM_AUTO(gm_free) char *partial = gm_format("%s/.gpumem-%d.partial", dirname(folder), getpid());
-    unlink(partial);
-    struct gm_error *error = write_file(partial, "wxe", write, results);
-    struct stat replaced;
-    if (!error && stat(target, &replaced) == 0)
-        chmod(partial, replaced.st_mode & 0777);
-    if (!error && rename(partial, target) != 0)
-        error = gm_error_new("%s", strerror(errno));
-    if (error)
-        unlink(partial);
-    return error;
+    return gm_replace_file(target, make_report, &(struct report){write, results});
 }
 
 struct gm_error *gm_output_write(const char *path, gm_report_writer *write,

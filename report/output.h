@@ -20,6 +20,9 @@ char *gm_output_default_name(const char *input);
 /** Whether writing to `output` would replace `other`, an input or another output. */
 bool gm_output_replaces(const char *output, const char *other);
 
+/** Whether `other` is among the files that --svg might write into `folder`. */
+bool gm_charts_may_replace(const char *folder, const char *other);
+
 /** Fails if the path cannot be written, or if a report would replace a recording there. */
 struct gm_error *gm_output_check(const char *path, bool is_report);
 

@@ -83,6 +83,7 @@ static void unmap(struct gm_live *live, struct gm_live_device *device, const str
             range->event.address + (uint64_t)range->event.size > start)
             gm_vec_push(&touched, *range);
     gm_vec_each (range, &touched) {
+        range->event.requested = GM_UNKNOWN;
         struct item before = *range, after = *range;
         take(live, device, SEGMENTS, range->event.address);
         before.event.size = (int64_t)(start - range->event.address);

@@ -1,5 +1,6 @@
 #include "schemas/writer.h"
 
+#include "base/replace.h"
 #include "base/text.h"
 #include "schemas/event_writer.h"
 #include "schemas/tables.h"
@@ -50,9 +51,11 @@ static struct gm_error *prepare_all(struct gm_writer *writer)
  * is whole, and the cache holds what a reader keeps us from writing. Nothing is synced to the
  * disk: that guards against a power cut only, and would stall the collector on a busy disk.
  */
-static struct gm_error *start_file(struct gm_writer *writer, const char *path, size_t chunk_events)
+static struct gm_error *start_file(struct gm_writer *writer, const char *path, size_t chunk_events,
+                                   const char *journal)
 {
     GM_TRY(gm_db_open(path, SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE, &writer->db));
+    GM_TRY(gm_db_execute(writer->db, "PRAGMA journal_mode = %s", journal));
     GM_TRY(gm_db_execute(writer->db,
                          "PRAGMA synchronous = OFF; PRAGMA cache_spill = OFF;"
                          "PRAGMA secure_delete = OFF; PRAGMA temp_store = MEMORY;"
@@ -66,17 +69,23 @@ static struct gm_error *start_file(struct gm_writer *writer, const char *path, s
     return gm_writer_commit(writer, 1000, &done);
 }
 
-struct gm_error *gm_writer_create(const char *path, const struct gm_run *run, size_t chunk_events,
-                                  struct gm_writer **writer)
+static struct gm_error *create(const char *path, const struct gm_run *run, size_t chunk_events,
+                               const char *journal, struct gm_writer **writer)
 {
     struct gm_writer *created = gm_alloc(1, sizeof(*created));
     created->run = run;
-    struct gm_error *error = start_file(created, path, chunk_events);
+    struct gm_error *error = start_file(created, path, chunk_events, journal);
     if (error)
         gm_writer_destroy(created);
     else
         *writer = created;
     return error;
+}
+
+struct gm_error *gm_writer_create(const char *path, const struct gm_run *run, size_t chunk_events,
+                                  struct gm_writer **writer)
+{
+    return create(path, run, chunk_events, "DELETE", writer);
 }
 
 void gm_writer_destroy(struct gm_writer *writer)
@@ -266,10 +275,11 @@ static struct gm_error *save_events(void *context, const struct gm_event *events
     return NULL;
 }
 
-static struct gm_error *save_to(const struct gm_run *run, const char *path)
+static struct gm_error *save_to(const char *path, const void *run)
 {
     struct gm_writer *writer = NULL;
-    GM_TRY(gm_writer_create(path, run, 0, &writer));
+    /* A file that fails is thrown away, so it needs no journal. */
+    GM_TRY(create(path, run, 0, "OFF", &writer));
     bool done = false;
     struct gm_error *error = gm_run_scan(run, INT64_MAX, save_events, writer);
     if (!error)
@@ -280,16 +290,17 @@ static struct gm_error *save_to(const struct gm_run *run, const char *path)
 
 struct gm_error *gm_run_save(const struct gm_run *run, const char *path)
 {
-    GM_AUTO(gm_free) char *partial = gm_format("%s.%d.partial", path, (int)getpid());
-    GM_AUTO(gm_free) char *journal = gm_format("%s-journal", path);
+    GM_AUTO(gm_free) char *target = gm_resolve_path(path);
+    if (!target)
+        return gm_error_errno("cannot write %s", path);
     struct stat status;
-    if (stat(path, &status) == 0 && !S_ISREG(status.st_mode))
+    if (stat(target, &status) == 0 && !S_ISREG(status.st_mode))
         return gm_error_new("cannot write %s: it is not a plain file", path);
-    unlink(partial);
-    struct gm_error *error = save_to(run, partial);
-    if (!error && rename(partial, path) != 0)
-        error = gm_error_errno("cannot put the file in place");
+    struct gm_error *error = gm_replace_file(target, save_to, run);
+    if (error)
+        return gm_error_wrap(error, "cannot write %s", path);
     /* A journal left by the replaced file would be rolled back into this one. */
-    unlink(error ? partial : journal);
-    return error ? gm_error_wrap(error, "cannot write %s", path) : NULL;
+    GM_AUTO(gm_free) char *journal = gm_format("%s-journal", target);
+    unlink(journal);
+    return NULL;
 }

@@ -41,12 +41,20 @@ static struct gm_room room_for(const struct gm_store *store, const char *path)
     return gm_room_of(store->options.max_size, file_size(path), gm_free_disk_bytes(path));
 }
 
+static struct gm_error *start_file(struct gm_store *store, const char *path)
+{
+    struct gm_room room = room_for(store, path);
+    /* Going over it would kill us, since no signal is blocked yet. */
+    if (room.most < GM_LEAST_MAX_SIZE)
+        return gm_error_new("the limit on file sizes (ulimit -f) is too low");
+    int64_t chunk_events = GM_MAX(room.wanted / FILE_BYTES_PER_CHUNK_EVENT, FEWEST_CHUNK_EVENTS);
+    return gm_writer_create(path, store->run, store->options.compact ? (size_t)chunk_events : 0,
+                            &store->writer);
+}
+
 struct gm_error *gm_store_open(struct gm_store *store, char *path)
 {
-    int64_t chunk_events =
-        GM_MAX(room_for(store, path).wanted / FILE_BYTES_PER_CHUNK_EVENT, FEWEST_CHUNK_EVENTS);
-    struct gm_error *error = gm_writer_create(
-        path, store->run, store->options.compact ? (size_t)chunk_events : 0, &store->writer);
+    struct gm_error *error = start_file(store, path);
     if (!error) {
         store->path = path;
         return NULL;

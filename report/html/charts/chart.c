@@ -1,5 +1,7 @@
 #include "report/html/charts/chart.h"
 
+#include "base/replace.h"
+#include <errno.h>
 #include <stdio.h>
 
 extern const char gm_chart_css[];
@@ -111,13 +113,17 @@ static char *frame_drawing(struct gm_page *page, const struct gm_chart *chart, c
     return gm_markup_finish(out);
 }
 
+static struct gm_error *write_document(const char *path, const void *document)
+{
+    FILE *file = fopen(path, "wxe");
+    bool written = file && fputs(document, file) >= 0;
+    return file && fclose(file) == 0 && written ? NULL : gm_error_new("%s", strerror(errno));
+}
+
 static struct gm_error *save(const char *path, const char *document)
 {
-    FILE *file = fopen(path, "w");
-    if (!file)
-        return gm_error_errno("cannot write %s", path);
-    bool written = fputs(document, file) >= 0;
-    return fclose(file) == 0 && written ? NULL : gm_error_errno("cannot write %s", path);
+    struct gm_error *error = gm_replace_file(path, write_document, document);
+    return error ? gm_error_wrap(error, "cannot write %s", path) : NULL;
 }
 
 static void end_file(struct gm_page *page, const struct gm_chart *chart)
