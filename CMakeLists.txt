@@ -64,7 +64,7 @@ install(DIRECTORY docs samples schemas DESTINATION "${GPUMEM_SHARE_DIR}/doc/gpum
 if(GPUMEM_TESTS)
   enable_testing()
   add_subdirectory(tests/unit)
-  add_subdirectory(tests/storage)
+  add_subdirectory(tests/bench)
   # For the linter only: scripts/standin makes its own build.
   add_subdirectory(tests/standin EXCLUDE_FROM_ALL)
   add_subdirectory(tests/fuzz)

@@ -55,9 +55,8 @@ bool gm_growth_is_decoding(const struct gm_growth_scan *scan,
     if (growth->cause != GM_GROWTH_GROWING_TENSOR || trains)
         return false;
     const struct gm_stacks *stacks = scan->heap->stacks;
-    GM_AUTO(gm_free) struct gm_traits *traits = gm_traits_of(stacks->run);
     gm_vec_each (block, &evidence->survivors)
-        if (!(traits[gm_extent_origin(stacks, block)->stack].flags & GM_TRAIT_KV_CACHE))
+        if (!(stacks->traits[gm_extent_origin(stacks, block)->stack].flags & GM_TRAIT_KV_CACHE))
             return false;
     return evidence->survivors.count > 0;
 }

@@ -1,5 +1,6 @@
 """Runs the programs under test."""
 
+import ast
 import json
 import os
 import shutil
@@ -58,3 +59,15 @@ def find_python(version):
 def analyze(*arguments, **options):
     """The JSON results of gpumem-analyze."""
     return json.loads(run(ANALYZE, "-o", os.devnull, "--json", "-", *arguments, **options).stdout)
+
+
+def functions_of(file):
+    """The syntax trees of a job file's functions, by name."""
+    return {f.name: f for f in ast.parse(file.read_text()).body if isinstance(f, ast.FunctionDef)}
+
+
+def blamed_line(file, name):
+    """The line in that function of a job file that is marked "# blamed"."""
+    function, lines = functions_of(file)[name], file.read_text().splitlines()
+    numbers = range(function.lineno, function.end_lineno + 1)
+    return next(number for number in numbers if "# blamed" in lines[number - 1])

@@ -23,7 +23,11 @@ static uint32_t source_of(struct gm_feed *feed, const struct gm_frame *frame)
 
 uint32_t gm_frames_add(struct gm_feed *feed, struct gm_frame frame)
 {
-    frame.source = frame.owner == GM_OWNER_USER ? source_of(feed, &frame) : 0;
+    frame.source = 0;
+    if (frame.owner == GM_OWNER_USER) {
+        uint32_t *known = gm_map_put(&feed->frames.lines, (uint64_t)frame.file << 32 | frame.line);
+        frame.source = *known = *known ? *known : source_of(feed, &frame);
+    }
     return gm_run_frame(feed->store->run, frame);
 }
 
@@ -70,5 +74,6 @@ void gm_frames_close(struct gm_feed *feed)
     }
     gm_map_deinit(&feed->frames.codes);
     gm_map_deinit(&feed->frames.stacks);
+    gm_map_deinit(&feed->frames.lines);
     gm_sources_deinit(&feed->frames.sources);
 }

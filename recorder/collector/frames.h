@@ -11,6 +11,7 @@ struct gm_feed;
 struct gm_frames {
     GM_MAP(struct gm_frame) codes; /* Without line and source. */
     GM_MAP(uint32_t) stacks;
+    GM_MAP(uint32_t) lines; /* The text of each line seen so far, by file and number. */
     struct gm_sources sources;
 };
 

@@ -6,11 +6,10 @@ from pathlib import Path
 
 import jsonschema
 import pytest
-from support import PYTHON, RECORD, ROOT, STANDIN, analyze, run
+from support import PYTHON, RECORD, ROOT, STANDIN, analyze, blamed_line, functions_of, run
 
 JOBS = Path(__file__).with_name("growth_jobs.py")
-SOURCE = JOBS.read_text()
-FUNCTIONS = {f.name: f for f in ast.parse(SOURCE).body if isinstance(f, ast.FunctionDef)}
+FUNCTIONS = functions_of(JOBS)
 
 GRAPHS = {
     "encoder_graph",
@@ -36,13 +35,6 @@ both_inputs = pytest.mark.parametrize("source", ["recording", "snapshot"])
 
 def marked(decorator):
     return [n for n, f in FUNCTIONS.items() if decorator in map(ast.unparse, f.decorator_list)]
-
-
-def blamed_line(name):
-    function, lines = FUNCTIONS[name], SOURCE.splitlines()
-    return next(
-        n for n in range(function.lineno, function.end_lineno + 1) if "# blamed" in lines[n - 1]
-    )
 
 
 class Runs:
@@ -98,7 +90,7 @@ def test_a_leak_has_its_line_rate_and_cause(runs, name, source):
     assert finding["severity"] == ("note" if name == "kept_losses" else "warning")
     # PyTorch's own history has no stacks for the backward pass.
     stackless = (name, source) == ("gradients_kept", "snapshot")
-    assert finding["line"] == (None if stackless else blamed_line(name))
+    assert finding["line"] == (None if stackless else blamed_line(JOBS, name))
     if source == "snapshot":
         assert device["steps_inferred"]
         assert "inferred" in finding["summary"]
@@ -188,7 +180,7 @@ def test_steps_until_oom_match_a_run_that_got_there(runs):
     survived = len(runs.truth("leak_until_oom")["counters"])
     device, findings = runs.of("leak_until_oom")
     assert (device["steps"], device["growth"][0]["steps_until_oom"]) == (survived, 0)
-    assert findings[0]["line"] == blamed_line("leak_until_oom")
+    assert findings[0]["line"] == blamed_line(JOBS, "leak_until_oom")
 
     twice = analyze("--capacity", "2GiB", runs.folder / "leak_until_oom.pickle")["devices"][0]
     assert twice["growth"][0]["steps_until_oom"] == pytest.approx(1024 / 24, abs=2)

@@ -1,6 +1,5 @@
 """What the peak is made of, and the findings on it, against real PyTorch on the stand-in."""
 
-import ast
 import json
 import re
 import shutil
@@ -10,11 +9,21 @@ from pathlib import Path
 
 import jsonschema
 import pytest
-from support import ANALYZE, MIB, PYTHON, RECORD, ROOT, STANDIN, analyze, run
+from support import (
+    ANALYZE,
+    MIB,
+    PYTHON,
+    RECORD,
+    ROOT,
+    STANDIN,
+    analyze,
+    blamed_line,
+    functions_of,
+    run,
+)
 
 JOBS = Path(__file__).with_name("peak_jobs.py")
-SOURCE = JOBS.read_text()
-FUNCTIONS = {f.name: f for f in ast.parse(SOURCE).body if isinstance(f, ast.FunctionDef)}
+FUNCTIONS = functions_of(JOBS)
 SCHEMA = json.loads((ROOT / "schemas" / "report.schema.json").read_text())
 
 # Each job, and the finding that it earns.
@@ -30,13 +39,6 @@ HABITS = {
 }
 KINDS = {*HABITS.values(), "oversized_peak", "dataloader_workers", "missing_architecture"}
 both_inputs = pytest.mark.parametrize("source", ["recording", "snapshot"])
-
-
-def blamed_line(name):
-    function, lines = FUNCTIONS[name], SOURCE.splitlines()
-    return next(
-        n for n in range(function.lineno, function.end_lineno + 1) if "# blamed" in lines[n - 1]
-    )
 
 
 class Runs:
@@ -134,7 +136,7 @@ def test_a_forward_pass_that_fails_is_activations_and_no_evaluation(runs):
 @pytest.mark.parametrize("name", HABITS)
 def test_a_habit_is_found_on_its_line_and_gone_with_its_fix(runs, name):
     (finding,) = (f for f in runs.of(name)[1] if f["kind"] != "oversized_peak")
-    assert (finding["kind"], finding["line"]) == (HABITS[name], blamed_line(name))
+    assert (finding["kind"], finding["line"]) == (HABITS[name], blamed_line(JOBS, name))
     assert finding["bytes"] == runs.truth(name).get("bytes", finding["bytes"])
     assert runs.of(f"{name}-fixed")[1] == []
 
@@ -142,12 +144,12 @@ def test_a_habit_is_found_on_its_line_and_gone_with_its_fix(runs, name):
 @pytest.mark.parametrize("name", ["checkpoint_on_gpu", "optimizer_peak", "huge_tensors_peak"])
 def test_snapshots_show_some_habits(runs, name):
     (finding,) = runs.of(name, "snapshot")[1]
-    assert (finding["kind"], finding["line"]) == (name, blamed_line(name))
+    assert (finding["kind"], finding["line"]) == (name, blamed_line(JOBS, name))
 
 
 def test_stray_gradients_that_are_cleared_each_step(runs):
     (finding,) = runs.of("unoptimized_but_cleared")[1]
-    expected = ("unoptimized_parameters", blamed_line("unoptimized_but_cleared"))
+    expected = ("unoptimized_parameters", blamed_line(JOBS, "unoptimized_but_cleared"))
     assert (finding["kind"], finding["line"]) == expected
 
 
@@ -190,7 +192,7 @@ def test_workers_are_blamed_only_if_they_filled_the_host(runs, before, after, fo
         """,
         "dataloader_workers",
     )
-    expected = [(parent, blamed_line("dataloader_workers"), (after - before) << 30)]
+    expected = [(parent, blamed_line(JOBS, "dataloader_workers"), (after - before) << 30)]
     assert [(f["pid"], f["line"], f["bytes"]) for f in findings] == (expected if found else [])
 
 

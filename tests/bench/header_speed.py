@@ -1,14 +1,10 @@
-"""The processor time of a call of gpumem.h.
-
-.venv/bin/python tests/bench/header_speed.py
-"""
+"""The processor time of a call of gpumem.h."""
 
 import os
 import subprocess
-import tempfile
 from pathlib import Path
 
-from recording_speed import RECORD
+from measure import RECORD, Row
 
 CALLER = """
 #include <gpumem.h>
@@ -18,28 +14,32 @@ void descend(int depth) {
     if (depth) return descend(depth - 1);
     clock_t start = clock();
     for (int i = 0; i < 500000; i++) gpumem_alloc(0, &start, 8), gpumem_free(0, &start);
-    printf("%.1f ns", (clock() - start) * 1e3 / CLOCKS_PER_SEC);
+    printf("%f", (clock() - start) * 1e3 / CLOCKS_PER_SEC);
 }
 int main(void) { descend(20); }
 """
 
 
-def time_calls(folder):
+def rows(folder):
     flags = ["-O1", "-fno-inline", f"-I{RECORD.parent.parent}/include", "-ldl"]
     subprocess.run(["cc", "-xc", "-", *flags], input=CALLER, text=True, cwd=folder, check=True)
     # The loader stops at this file, as if libunwind were missing.
     Path(folder, "libunwind.so.8").write_text("no library")
-    for mode, launcher, env in (
-        ("not recorded", [], {}),
-        ("recorded", [RECORD], {}),
-        ("recorded without libunwind", [RECORD], {"LD_LIBRARY_PATH": folder}),
-    ):
-        done = subprocess.run(
-            [*launcher, "./a.out"], cwd=folder, env=os.environ | env, capture_output=True, text=True
+    idle, ours, fallback = (
+        float(
+            subprocess.check_output(
+                command, cwd=folder, env=os.environ | env, stderr=subprocess.DEVNULL
+            )
         )
-        print(f"a call of gpumem.h, 20 frames deep, {mode}: {done.stdout}")
-
-
-if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as scratch:
-        time_calls(scratch)
+        for command, env in (
+            (["./a.out"], {}),
+            ([RECORD, "./a.out"], {}),
+            ([RECORD, "./a.out"], {"LD_LIBRARY_PATH": str(folder)}),
+        )
+    )
+    yield Row(
+        "A call of `gpumem.h`, 20 frames deep",
+        f"{ours:.0f} ns; {idle:.0f} ns when not recorded",
+        f"Without libunwind: {fallback:,.0f} ns",
+        ours / fallback,
+    )

@@ -1,22 +1,20 @@
 """The time that recording adds to BERT-base training, beside PyTorch's own history.
 
-    scripts/standin --mib 65536 .venv/bin/python tests/bench/recording_speed.py [--native]
-
-Three jobs take turns, a few steps at a time, so that a noisy machine slows them alike. On the
+The jobs take turns, a few steps at a time, so that a noisy machine slows them alike. On the
 stand-in, kernels cost nothing: this is the worst case for overhead.
 """
 
-import os
-import sqlite3
+import re
 import statistics
 import subprocess
 import sys
-import tempfile
 import time
 from pathlib import Path
 
-TURNS, WARM_UP_TURNS, STEPS_PER_TURN = 65, 5, 5
-RECORD = Path(os.environ.get("GPUMEM_BIN", Path(sys.executable).parent), "gpumem-record")
+from measure import GPU, RECORD, Row
+
+TURNS, WARM_UP_TURNS, STEPS_PER_TURN = 105, 5, 3
+LAUNCHERS = {"plain": [], "history": [], "gpumem": [RECORD], "native": [RECORD, "--native"]}
 
 
 def job(mode):
@@ -36,17 +34,17 @@ def job(mode):
             optimizer.step()
             optimizer.zero_grad()
         seconds = (time.perf_counter() - start) / STEPS_PER_TURN
-        resident_pages = int(Path("/proc/self/statm").read_text().split()[1])
-        print(seconds, resident_pages * os.sysconf("SC_PAGESIZE"), flush=True)
+        status = Path("/proc/self/status").read_text()
+        print(seconds, int(re.search(r"VmHWM:\s*(\d+)", status)[1]) / 1024, flush=True)
 
 
 def take_turns(folder):
-    """For each mode, the seconds per step and the resident bytes after each turn."""
-    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True, "cwd": folder}
-    script = [sys.executable, str(Path(__file__).resolve())]
+    """For each mode, the seconds per step and the peak resident MiB after each turn."""
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
+    script = [sys.executable, Path(__file__).resolve()]
     jobs = {
-        mode: subprocess.Popen([*launcher, *script, mode], **pipes)
-        for mode, launcher in (("plain", []), ("history", []), ("gpumem", [RECORD, *sys.argv[1:]]))
+        mode: subprocess.Popen([*GPU, *launcher, *script, mode], text=True, cwd=folder, **pipes)
+        for mode, launcher in LAUNCHERS.items()
     }
     turns = {mode: [] for mode in jobs}
     for _ in range(TURNS):
@@ -56,25 +54,30 @@ def take_turns(folder):
             time.sleep(0.03)  # The recorder's work belongs to its own job's turn.
     for process in jobs.values():
         process.communicate()
-    return {mode: rows[WARM_UP_TURNS:] for mode, rows in turns.items()}
+    return {mode: results[WARM_UP_TURNS:] for mode, results in turns.items()}
 
 
-def main():
-    with tempfile.TemporaryDirectory() as folder:
-        turns = take_turns(folder)
-        path = Path(folder, "run.db")
-        (events,) = sqlite3.connect(path).execute("SELECT count(*) FROM events").fetchone()
-        print(f"{events:,} events, {path.stat().st_size / events:.1f} bytes each")
+def rows(folder):
+    turns = take_turns(folder)
     plain = turns.pop("plain")
     step = statistics.median(seconds for seconds, _ in plain)
-    print(f"a plain step takes {step * 1000:.1f} ms")
-    added = {}
-    for mode, rows in turns.items():
-        added[mode] = statistics.median(row[0] - base[0] for row, base in zip(rows, plain))
-        extra_mib = (rows[-1][1] - plain[-1][1]) / 2**20
-        print(f"{mode} adds {added[mode] / step:.1%} to it, and {extra_mib:.0f} MiB to the job")
-    print(f"gpumem adds {added['gpumem'] / added['history']:.2f} of the time that the history adds")
+    added = {
+        mode: statistics.median(ours[0] - base[0] for ours, base in zip(results, plain)) / step
+        for mode, results in turns.items()
+    }
+    mib = {mode: results[-1][1] - plain[-1][1] for mode, results in turns.items()}
+    history = f"PyTorch's history: {added['history']:.0%}"
+    ratio = added["gpumem"] / added["history"]
+    what = f"Time added to a BERT-base step of {step * 1000:.0f} ms"
+    yield Row(what, f"{added['gpumem']:.0%}", history, ratio, "0.25", ratio <= 0.25)
+    yield Row(
+        "With `--native`", f"{added['native']:.0%}", history, added["native"] / added["history"]
+    )
+    what = f"Memory added to the job in {TURNS * STEPS_PER_TURN} steps"
+    history = f"PyTorch's history: {mib['history']:.0f} MiB"
+    for name, ours in (what, mib["gpumem"]), ("With `--native`", mib["native"]):
+        yield Row(name, f"{ours:.0f} MiB", history, ours / mib["history"], "32 MiB", ours <= 32)
 
 
 if __name__ == "__main__":
-    main() if all(word.startswith("--") for word in sys.argv[1:]) else job(sys.argv[1])
+    job(sys.argv[1])
