@@ -67,6 +67,7 @@ static struct gm_device_results *describe(struct gm_stacks *stacks, const struct
         .capability = gm_results_text(results, gm_run_text(stacks->run, device->capability)),
         .flags = device->flags | (device->trimmed.events ? GM_DEVICE_PARTIAL_HISTORY : 0),
         .trimmed = device->trimmed,
+        .framework = device->flags & GM_DEVICE_PADDLE ? GM_FRAMEWORK_PADDLE : GM_FRAMEWORK_PYTORCH,
         .capacity_bytes = device->total_bytes,
         .reported_peak_allocated = device->reported_peak_allocated,
         .reported_peak_reserved = device->reported_peak_reserved,

@@ -25,6 +25,10 @@ void gm_find_missing_architecture(struct gm_results *results,
 
 /** Whether it ran out, or its peak took most of the card. */
 bool gm_is_short_of_memory(const struct gm_device_results *device);
+/** Appends, after a space, how many steps fitted before the growth caused this failure. */
+void gm_describe_steps_that_fit(struct gm_text *text, const struct gm_device_results *device,
+                                const struct gm_growth *growth, const struct gm_failure *failure);
+
 /** Appends what half the batch and half precision would save. The former must be known. */
 void gm_describe_estimates(struct gm_text *text, const struct gm_device_results *device);
 

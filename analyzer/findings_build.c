@@ -40,18 +40,12 @@ static enum support support_in(const char *list, const char *version)
     return best;
 }
 
-static const char *architectures_of(const struct gm_process_results *process)
-{
-    gm_vec_each (fact, &process->environment)
-        if (strcmp(fact->name, "cuda_architectures") == 0)
-            return fact->value;
-    return "";
-}
-
 void gm_find_missing_architecture(struct gm_results *results,
                                   const struct gm_device_results *device)
 {
-    const char *list = architectures_of(device->process);
+    const char *list = gm_process_fact(device->process, "cuda_architectures");
+    if (!list || device->framework != GM_FRAMEWORK_PYTORCH)
+        return;
     enum support support = device->capability ? support_in(list, device->capability) : NOT_LISTED;
     if (support != UNSUPPORTED && support != BY_PTX)
         return;

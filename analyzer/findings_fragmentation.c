@@ -28,8 +28,7 @@ const char *gm_fragmentation_fix(struct gm_results *results, const struct gm_dev
     if (expandable_did_not_fit(&device->replay))
         return "Pad or bucket the batches so that sizes repeat, and allocate long-lived tensors "
                "before the loop.";
-    return "Try PYTORCH_CUDA_ALLOC_CONF=expandable_segments:True, or pad or bucket the batches so "
-           "that sizes repeat.";
+    return gm_phrase(device->framework, GM_FIX_FRAGMENTATION);
 }
 
 /* Waste does no harm while the card has room. */

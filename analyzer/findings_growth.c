@@ -24,9 +24,7 @@ const char *gm_growth_fix(const struct gm_growth *growth)
         return growth->hold.fix;
     switch (growth->cause) {
     case GM_GROWTH_GRAPH:
-        return "Find where this line's result, or a value computed from it, is stored, and store "
-               "tensor.detach() or loss.item() instead. If it needs no gradients, run it under "
-               "torch.no_grad().";
+        return gm_phrase(growth->framework, GM_FIX_KEPT_GRAPH);
     case GM_GROWTH_GROWING_TENSOR:
         return "Move each piece to the CPU before joining it, or keep a running summary instead "
                "of all the values.";
@@ -68,6 +66,26 @@ static void describe_growth(struct gm_text *text, const struct gm_device_results
         gm_text_printf(text, " of the loop around %s", growth->loop->label);
     else if (growth->since_step - device->first_step > growth->period_steps + 1)
         gm_text_printf(text, " from step %s on", gm_thousands(growth->since_step).text);
+}
+
+/* Of the DataLoader that trains; 0 if the recording does not tell. */
+static int64_t epoch_batches(const struct gm_device_results *device, const struct gm_growth *growth)
+{
+    const char *batches = gm_process_fact(device->process, "epoch_batches");
+    return batches && !growth->loop ? strtoll(batches, NULL, 10) : 0;
+}
+
+/* No release has been seen in a first epoch, so it is open whether its end would bring one. */
+void gm_describe_steps_that_fit(struct gm_text *text, const struct gm_device_results *device,
+                                const struct gm_growth *growth, const struct gm_failure *failure)
+{
+    int64_t batches = epoch_batches(device, growth), steps = failure->moment.step;
+    const char *epoch = gm_process_fact(device->process, "epoch");
+    if (batches > steps && steps > 0 && epoch && strcmp(epoch, "first") == 0)
+        gm_text_printf(text,
+                       " It grows within the epoch: %s steps fit, and this first epoch has %s "
+                       "batches, so a release at its end would come too late.",
+                       gm_thousands(steps).text, gm_thousands(batches).text);
 }
 
 static bool caused_oom(const struct gm_device_results *device, const struct gm_growth *growth)
@@ -131,6 +149,8 @@ static void add_climb(struct gm_results *results, const struct gm_device_results
     gm_text_printf(&text, ", by up to %s, and is released after %s %s",
                    gm_bytes(growth->bytes).text, gm_thousands(growth->released_every_steps).text,
                    unit);
+    if (growth->released_every_steps == epoch_batches(device, growth))
+        gm_text_puts(&text, ", at the end of each epoch");
     describe_source(&text, growth);
     if (growth->steps_until_oom != GM_UNKNOWN && !caused_oom(device, growth))
         gm_text_printf(&text, " About %s more %s would fit before a release.",

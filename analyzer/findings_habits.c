@@ -46,8 +46,7 @@ static void find_unused_graph(struct gm_results *results, const struct gm_device
         graph->site->label, gm_thousands(graph->count).text, graph->count == 1 ? "" : "s",
         gm_bytes(graph->bytes).text, device->title, part_of_peak(results, device, graph));
     add(results, device, graph, "autograd_in_evaluation", summary,
-        "Put the call, and all that uses its result, in a with torch.no_grad() block. model.eval() "
-        "does not turn autograd off.");
+        gm_phrase(device->framework, GM_FIX_EVALUATION));
 }
 
 static void find_stray_gradients(struct gm_results *results, const struct gm_device_results *device)
@@ -62,8 +61,7 @@ static void find_stray_gradients(struct gm_results *results, const struct gm_dev
         "gradients take as much again, and their activations are kept for the backward pass.",
         gm_bytes(strays.bytes).text, device->title, strays.site->label);
     add(results, device, &strays, "unoptimized_parameters", summary,
-        "Freeze that module with requires_grad_(False), or compute its output once beforehand. If "
-        "it is meant to learn, give its parameters to the optimizer.");
+        gm_phrase(device->framework, GM_FIX_STRAY_GRADIENTS));
 }
 
 static void find_checkpoint(struct gm_results *results, const struct gm_device_results *device)
@@ -79,8 +77,7 @@ static void find_checkpoint(struct gm_results *results, const struct gm_device_r
         gm_bytes(checkpoint->bytes).text, device->title, checkpoint->site->label,
         part_of_peak(results, device, checkpoint));
     add(results, device, checkpoint, "checkpoint_on_gpu", summary,
-        "Load it onto the CPU, as with torch.load(path, map_location=\"cpu\"), and delete it after "
-        "load_state_dict().");
+        gm_phrase(device->framework, GM_FIX_CHECKPOINT_ON_GPU));
 }
 
 static void find_flushing(struct gm_results *results, const struct gm_device_results *device)
@@ -97,11 +94,10 @@ static void find_flushing(struct gm_results *results, const struct gm_device_res
         "the driver, and the job takes it back at once.",
         gm_thousands(flushing->calls).text, gm_thousands(device->steps).text, flushing->site->label,
         gm_bytes(each).text, device->title);
-    gm_results_add_finding(
-        results, (struct gm_finding){"needless_empty_cache", GM_SEVERITY_NOTE, summary,
-                                     "Remove the call. It frees no tensor and waits for the GPU, "
-                                     "and PyTorch empties its cache by itself before it fails.",
-                                     each, flushing->site->place, device});
+    gm_results_add_finding(results,
+                           (struct gm_finding){"needless_empty_cache", GM_SEVERITY_NOTE, summary,
+                                               gm_phrase(device->framework, GM_FIX_EMPTY_CACHE),
+                                               each, flushing->site->place, device});
 }
 
 static void find_workers(struct gm_results *results, const struct gm_device_results *device)

@@ -75,6 +75,9 @@ static bool is_told_elsewhere(const struct gm_results *results,
             if (!growth->harmless && (other->index == GM_CPU || growth->cause == GM_GROWTH_GRAPH ||
                                       (host->holder && growth->holder == host->holder)))
                 return true;
+        gm_vec_each (climb, &other->epoch_growth)
+            if (!host->bytes && climb->holder == host->holder)
+                return true;
     }
     return false;
 }

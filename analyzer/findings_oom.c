@@ -150,6 +150,7 @@ static void explain(struct gm_text *text, const struct gm_device_results *device
     switch (failure->cause) {
     case GM_OOM_GROWTH:
         blame_growth(text, failure, suspects.growth);
+        gm_describe_steps_that_fit(text, device, suspects.growth, failure);
         describe_room(text, failure, suspects.room);
         break;
     case GM_OOM_SINGLE_REQUEST:

@@ -41,8 +41,7 @@ static void find_optimizer_peak(struct gm_results *results, const struct gm_devi
     finding.fix = device->makeup.optimizer_is_foreach
                       ? "Give the optimizer fused=True, which needs no temporaries, or "
                         "foreach=False, which makes them for one parameter at a time."
-                      : "Give the optimizer fused=True if it has that option, or else make its "
-                        "update work in place.";
+                      : gm_phrase(device->framework, GM_FIX_OPTIMIZER_PEAK);
     gm_results_add_finding(results, finding);
 }
 
@@ -66,9 +65,7 @@ static void find_huge_tensors(struct gm_results *results, const struct gm_device
                        huge->site->label);
     struct gm_finding finding = about(device, "huge_tensors_peak", huge);
     finding.summary = text.at;
-    finding.fix = "Compute this in chunks of rows, in training each under torch.utils.checkpoint. "
-                  "For attention scores, use scaled_dot_product_attention(); for logits, keep "
-                  "only the positions that the loss needs.";
+    finding.fix = gm_phrase(device->framework, GM_FIX_HUGE_TENSORS);
     gm_results_add_finding(results, finding);
 }
 
@@ -81,13 +78,11 @@ static bool is_oversized(const struct gm_device_results *device)
 }
 
 /* Halving the batch is advised if it saves this part of the peak. */
-static const char *oversized_fix(const struct gm_makeup *makeup, int64_t peak)
+static enum gm_phrase oversized_fix(const struct gm_makeup *makeup, int64_t peak)
 {
     if (peak - makeup->with_half_batch >= peak / 10)
-        return "Halve the batch and accumulate gradients over two, or use activation "
-               "checkpointing.";
-    return "A smaller batch will hardly help. Keep the weights in 16 bits or fewer, train fewer of "
-           "them, use an optimizer with less state, or shard the model over several GPUs.";
+        return GM_FIX_HALF_BATCH;
+    return GM_FIX_LARGE_MODEL;
 }
 
 static void find_oversized_peak(struct gm_results *results, const struct gm_device_results *device)
@@ -104,10 +99,10 @@ static void find_oversized_peak(struct gm_results *results, const struct gm_devi
                    gm_bytes(makeup->peak.of[order[0]]).text);
     gm_describe_estimates(&text, device);
     gm_results_add_finding(
-        results,
-        (struct gm_finding){"oversized_peak", GM_SEVERITY_NOTE, text.at,
-                            oversized_fix(makeup, peak->bytes), peak->bytes,
-                            peak->sites.count ? peak->sites.at->site->place : NULL, device});
+        results, (struct gm_finding){
+                     "oversized_peak", GM_SEVERITY_NOTE, text.at,
+                     gm_phrase(device->framework, oversized_fix(makeup, peak->bytes)), peak->bytes,
+                     peak->sites.count ? peak->sites.at->site->place : NULL, device});
 }
 
 void gm_describe_estimates(struct gm_text *text, const struct gm_device_results *device)

@@ -90,17 +90,25 @@ static bool is_in_oom_fix(const struct gm_device_results *device)
 
 void gm_find_settings(struct gm_results *results)
 {
-    bool replayed = false;
+    bool replayed = false, by_paddle = false;
     gm_vec_each (each, &results->devices) {
         const struct gm_device_results *device = *each;
         const struct gm_replay *replay = &device->replay;
         replayed |= replay->allocations > 0;
+        by_paddle |= device->framework == GM_FRAMEWORK_PADDLE;
         if (replay->advised && !is_in_oom_fix(device))
             add_advice(results, device);
         else if (replay->allocations && !replay->what_ifs.count && !device->minor)
             add_disagreement(results, device);
     }
-    if (results->what_if_asked && !replayed)
+    if (results->what_if_asked && by_paddle)
+        add_note(results, NULL, "no_replay",
+                 "--what-if does not apply to Paddle's memory: the replay is a model of PyTorch's "
+                 "allocator, and Paddle has its own.",
+                 "Record the job again under other FLAGS_ settings, and compare the two with "
+                 "--baseline.",
+                 GM_UNKNOWN);
+    else if (results->what_if_asked && !replayed)
         add_note(results, NULL, "no_replay",
                  "--what-if has nothing to replay: that takes a history of a GPU's blocks and "
                  "segments.",

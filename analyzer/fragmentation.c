@@ -11,8 +11,15 @@ static const struct gm_placed_block *blocks_of(const struct gm_layout *layout,
     return &layout->blocks.at[segment->first_block];
 }
 
+bool gm_takes_any_size(const struct gm_layout *layout, const struct gm_placed_segment *segment)
+{
+    return gm_extent_origin(layout->stacks, &segment->extent)->flags & GM_ORIGIN_PADDLE;
+}
+
 bool gm_is_small_pool(const struct gm_layout *layout, const struct gm_placed_segment *segment)
 {
+    if (gm_takes_any_size(layout, segment))
+        return false;
     if (!segment->expandable)
         return segment->extent.size <= SMALL_SEGMENT;
     const struct gm_placed_block *blocks = blocks_of(layout, segment);
@@ -93,6 +100,7 @@ static void split_by_pool(const struct gm_layout *layout, struct gm_fragmentatio
         if (!pool->segments++) {
             pool->stream = segment->stream;
             pool->small = small;
+            pool->any_size = gm_takes_any_size(layout, segment);
             pool->pool = gm_results_text(layout->stacks->results,
                                          gm_run_text(layout->stacks->run, segment->pool));
         }

@@ -238,6 +238,7 @@ static enum gm_shape gather(const struct judge *judge, members *found, const str
     struct gm_heap *heap = judge->scan->heap;
     const struct gm_slope *slope = &leader->slope;
     *growth = (struct gm_growth){
+        .framework = judge->device->framework,
         .period_steps = slope->period,
         .since_step = slope->since,
         .steps_until_oom = GM_UNKNOWN,

@@ -79,6 +79,7 @@ struct gm_pool_space {
     int64_t stream;
     const char *pool; /* A private pool's id. */
     bool small;       /* For blocks of up to 1 MiB. */
+    bool any_size;    /* The allocator is not known to sort blocks by size. */
     int64_t segments;
     struct gm_space space;
 };

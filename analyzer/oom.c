@@ -26,7 +26,7 @@ void gm_oom_scan_init(struct gm_oom_scan *scan, struct gm_heap *heap,
     scan->last.bookmark = gm_heap_add_bookmark(heap);
     struct gm_settings settings = gm_settings_default();
     const char *text = gm_run_fact(readings->run, readings->device->process, "allocator_settings");
-    if (text && device->index != GM_CPU)
+    if (text && device->index != GM_CPU && device->framework == GM_FRAMEWORK_PYTORCH)
         gm_settings_apply(&settings, text);
     gm_oom_scan_set_fraction(scan, settings.fraction);
 }
@@ -97,7 +97,8 @@ static int64_t largest_usable(const struct gm_layout *layout, int64_t request, i
     struct gm_space usable = {0};
     gm_vec_each (segment, &layout->segments)
         if (!segment->pool && (stream == GM_UNKNOWN || segment->stream == stream) &&
-            gm_is_small_pool(layout, segment) == (request <= GM_LARGEST_SMALL))
+            (gm_takes_any_size(layout, segment) ||
+             gm_is_small_pool(layout, segment) == (request <= GM_LARGEST_SMALL)))
             gm_space_add(&usable, layout, segment);
     return usable.largest_free;
 }

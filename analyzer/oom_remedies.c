@@ -17,6 +17,11 @@ struct patient {
     struct gm_suspects suspects;
 };
 
+static const char *say(const struct patient *patient, enum gm_phrase phrase)
+{
+    return gm_phrase(patient->device->framework, phrase);
+}
+
 /* `cause` is the one that it is a remedy for. */
 static void offer(const struct patient *patient, enum gm_oom_cause cause, struct gm_remedy remedy)
 {
@@ -107,8 +112,7 @@ static void against_waste(const struct patient *patient)
     against_pins(patient);
     offer(patient, GM_OOM_WORKING_SET,
           (struct gm_remedy){"share_pools", "Shrink the private pools",
-                             "Capture fewer or smaller CUDA graphs, let them share a pool with "
-                             "torch.cuda.graph(pool=...), or delete those that are done.",
+                             say(patient, GM_FIX_PRIVATE_POOLS),
                              .bytes = gm_part(ledger, GM_PART_PRIVATE_POOLS)});
 }
 
@@ -120,10 +124,7 @@ static void against_neighbours(const struct patient *patient)
     siblings = GM_MAX(GM_MIN(siblings, others), patient->failure->ranks_bytes);
     others = GM_MAX(others, siblings);
     struct gm_remedy own = {"one_process_per_gpu", "Give each process its own GPU",
-                            "Other processes of this job use the same card. Call "
-                            "torch.cuda.set_device(local_rank) before anything else touches CUDA, "
-                            "and load checkpoints with map_location=\"cpu\".",
-                            .bytes = siblings};
+                            say(patient, GM_FIX_SHARED_CARD), .bytes = siblings};
     struct gm_remedy foreign = {"other_processes", "Free the card of other processes",
                                 "See them with gpumem-record --status. End them, or choose "
                                 "another GPU with CUDA_VISIBLE_DEVICES.",
@@ -156,11 +157,8 @@ static void against_the_rest_of_the_card(const struct patient *patient)
 static void against_the_limit(const struct patient *patient)
 {
     offer_cure(patient, GM_OOM_LIMIT,
-               (struct gm_remedy){"raise_limit", "Raise the memory fraction",
-                                  "Raise or remove the fraction given to "
-                                  "torch.cuda.set_per_process_memory_fraction(), or as "
-                                  "per_process_memory_fraction in the allocator's settings.",
-                                  .bytes = patient->suspects.withheld});
+               (struct gm_remedy){"raise_limit", "Raise the process's limit",
+                                  say(patient, GM_FIX_LIMIT), .bytes = patient->suspects.withheld});
 }
 
 static void against_the_request(const struct patient *patient)
@@ -196,21 +194,13 @@ static void against_the_working_set(const struct patient *patient)
     bytes[GM_STAGE_BACKWARD] -= by_batch;
     offer(patient, GM_OOM_WORKING_SET,
           (struct gm_remedy){"smaller_batch", "Keep less from the forward pass",
-                             "Use a smaller batch with gradient accumulation, mixed precision or "
-                             "activation checkpointing. If no backward pass follows, run the "
-                             "model under torch.no_grad().",
-                             .bytes = bytes[GM_STAGE_FORWARD]});
+                             say(patient, GM_FIX_FORWARD), .bytes = bytes[GM_STAGE_FORWARD]});
     offer(patient, GM_OOM_WORKING_SET,
           (struct gm_remedy){"smaller_backward", "Keep less in the backward pass",
-                             "These are gradients and their temporaries. Train fewer parameters "
-                             "or shard them with FSDP; a smaller batch shrinks the temporaries.",
-                             .bytes = bytes[GM_STAGE_BACKWARD]});
+                             say(patient, GM_FIX_BACKWARD), .bytes = bytes[GM_STAGE_BACKWARD]});
     offer(patient, GM_OOM_WORKING_SET,
           (struct gm_remedy){"smaller_optimizer", "Shrink the optimizer",
-                             "Pass fused=True or foreach=False to do without its temporaries. Its "
-                             "state shrinks with an 8-bit or sharded optimizer, or with fewer "
-                             "trained parameters; a smaller batch does not shrink it.",
-                             .bytes = bytes[GM_STAGE_OPTIMIZER]});
+                             say(patient, GM_FIX_OPTIMIZER), .bytes = bytes[GM_STAGE_OPTIMIZER]});
     const struct gm_site *site = failure->resident.site;
     if (site && site->place && !is_growing(patient, site))
         offer(patient, GM_OOM_WORKING_SET,

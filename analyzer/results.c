@@ -275,3 +275,11 @@ const char *gm_input_kind_name(enum gm_input_kind kind)
     static const char *const names[GM_INPUT_KIND_COUNT] = {"recording", "snapshot", "trace"};
     return names[kind];
 }
+
+const char *gm_process_fact(const struct gm_process_results *process, const char *name)
+{
+    gm_vec_each (fact, &process->environment)
+        if (strcmp(fact->name, name) == 0)
+            return fact->value;
+    return NULL;
+}

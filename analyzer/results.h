@@ -13,6 +13,7 @@
 #include "analyzer/logs/message.h"
 #include "analyzer/makeup/result.h"
 #include "analyzer/outside/result.h"
+#include "analyzer/phrases.h"
 #include "analyzer/ranks/result.h"
 #include "analyzer/replay/result.h"
 #include "schemas/run.h"
@@ -194,6 +195,7 @@ struct gm_growth {
     bool decoding;       /* It is the KV cache of a loop that generates tokens. */
     const char *library; /* Set if it is memory that this one takes straight from the driver. */
     bool in_pool;        /* It is the library's pool that grows. */
+    enum gm_framework framework; /* The device's. */
     const char *holder;
     struct gm_hold hold;
     const struct gm_site *blame;          /* The site to look at first; never NULL. */
@@ -336,8 +338,9 @@ struct gm_device_results {
     const char *label;                        /* "gpu:0" or "cpu"; never NULL. */
     const char *title; /* The label, with the rank or pid if that tells it apart; never NULL. */
     const char *uuid, *name, *capability;
-    uint32_t flags; /* enum gm_device_flag */
-    bool minor;     /* Too little activity for a summary, as in a DataLoader worker. */
+    enum gm_framework framework; /* The one that has had the most of its memory. */
+    uint32_t flags;              /* enum gm_device_flag */
+    bool minor;                  /* Too little activity for a summary, as in a DataLoader worker. */
     int64_t capacity_bytes;
     int64_t allocations, events; /* Known. Initial events are not counted. */
     int64_t steps;               /* Finished ones; unknown with neither marks nor a loop. */
@@ -491,5 +494,8 @@ const char *gm_severity_name(enum gm_severity severity);
 const char *gm_growth_cause_name(enum gm_growth_cause cause);
 const char *gm_oom_cause_name(enum gm_oom_cause cause);
 const char *gm_input_kind_name(enum gm_input_kind kind);
+
+/** A fact about a process's environment, or NULL. */
+const char *gm_process_fact(const struct gm_process_results *process, const char *name);
 
 #endif

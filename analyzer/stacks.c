@@ -18,8 +18,17 @@ static bool in_folder(const char *file, const char *posix, const char *windows)
 static enum gm_call_kind call_kind_of(const struct gm_run *run, const struct gm_frame *frame)
 {
     static const char *const setup[] = {"__init__", "from_pretrained", "deepcopy", NULL};
-    static const char *const framework_setup[] = {
-        "_apply", "apply", "to", "cuda", "half", "load", "save", "load_state_dict", NULL};
+    static const char *const framework_setup[] = {"_apply",
+                                                  "apply",
+                                                  "to",
+                                                  "cuda",
+                                                  "half",
+                                                  "load",
+                                                  "save",
+                                                  "load_state_dict",
+                                                  "set_state_dict",
+                                                  "create_parameter",
+                                                  NULL};
     const char *file = gm_import_path(gm_run_text(run, frame->file));
     const char *function = gm_run_text(run, frame->function);
     if (frame->kind == GM_FRAME_NODE)
@@ -40,7 +49,7 @@ static enum gm_call_kind call_kind_of(const struct gm_run *run, const struct gm_
         return GM_CALL_SETUP;
     if (strcmp(function, "backward") == 0)
         return GM_CALL_BACKWARD;
-    if (in_folder(file, "/optim/", "\\optim\\"))
+    if (in_folder(file, "/optim/", "\\optim\\") || strstr(file, "paddle/optimizer/"))
         return GM_CALL_OPTIMIZER;
     return in_folder(file, "/nn/", "\\nn\\") ? GM_CALL_MODEL : GM_CALL_NONE;
 }

@@ -86,7 +86,8 @@ struct gm_wire_event {
     int8_t device;
     uint32_t stack;
     uint32_t native_stack; /* Or 0. */
-    uint16_t is_native;    /* It gets native frames whatever the options, and they can be blamed. */
+    uint8_t by_paddle;     /* It is of Paddle's allocator, and so are its totals. */
+    uint8_t is_native;     /* It gets native frames whatever the options, and they can be blamed. */
     uint16_t is_reported; /* Through gpumem.h. A settings event's size is then a gm_wire_mistake. */
     int32_t range_thread; /* Whose ranges apply: the caller's, on an autograd thread. */
     uint32_t module;      /* A code, whose function is the running nn.Module's class. */
@@ -217,6 +218,7 @@ enum gm_wire_purpose {
 struct gm_wire_block_fields {
     int64_t device, segment_address, segment_size, stream, pool[2], expandable;
     int64_t address, size, requested, state; /* enum gm_block_state */
+    int64_t by_paddle;
 };
 
 struct gm_wire_block {

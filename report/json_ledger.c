@@ -62,7 +62,7 @@ void gm_json_pools(struct gm_json *json, const struct gm_fragmentation *fragment
         gm_json_object(json, NULL);
         gm_json_int(json, "stream", pool->stream);
         gm_json_text(json, "pool", pool->pool);
-        gm_json_text(json, "blocks", pool->small ? "small" : "large");
+        gm_json_text(json, "blocks", pool->any_size ? "any" : pool->small ? "small" : "large");
         gm_json_int(json, "segments", pool->segments);
         write_space(json, &pool->space);
         gm_json_end_object(json);

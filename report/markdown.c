@@ -182,8 +182,10 @@ static void write_footer(FILE *stream, const struct gm_results *results,
     if (input->ending_text)
         fprintf(stream, " The job %s.", input->ending_text);
     gm_vec_each (fact, &device->process->environment) {
-        if (strcmp(fact->name, "framework_version") == 0) {
-            fputs(" PyTorch ", stream);
+        if (strcmp(fact->name, device->framework == GM_FRAMEWORK_PADDLE
+                                   ? "paddle_version"
+                                   : "framework_version") == 0) {
+            fprintf(stream, " %s ", gm_phrase(device->framework, GM_SAY_FRAMEWORK));
             gm_markdown_text(stream, fact->value);
             fputs(".", stream);
         }

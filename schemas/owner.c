@@ -50,8 +50,11 @@ static const char *below_standard_library(const char *file)
 
 static bool is_framework_package(const char *path)
 {
-    static const char *const names[] = {"torch",  "functorch", "torch_npu",
-                                        "triton", "paddle",    "gpumem"};
+    static const char *const names[] = {"torch",  "functorch", "torch_npu", "triton",
+                                        "paddle", "gpumem",    "decorator"};
+    /* Paddle 2 wraps its functions with that last one, which may be a single file. */
+    if (strcmp(path, "decorator.py") == 0)
+        return true;
     for (size_t i = 0; i < GM_COUNT(names); i++)
         if (below(path, names[i]))
             return true;
@@ -81,7 +84,7 @@ static bool is_framework_elsewhere(const char *file)
         for (size_t i = 0; i < GM_COUNT(parts); i++)
             if (gm_starts_with(at, parts[i]))
                 return true;
-    return gm_starts_with(file, "<eval_with_key>");
+    return gm_starts_with(file, "<eval_with_key>") || gm_starts_with(file, "<decorator-gen-");
 }
 
 /* The few lines that pip writes to start an installed program. */

@@ -14,8 +14,8 @@ static void advise_on_graph(struct gm_text *text, const struct gm_growth *growth
     if (gm_ends_with(name, ".grad"))
         gm_text_printf(text,
                        "backward(create_graph=True) leaves a graph in %s. Use "
-                       "torch.autograd.grad() instead, or set the gradients to None in each step.",
-                       name);
+                       "%s instead, or set the gradients to None in each step.",
+                       name, gm_phrase(growth->framework, GM_SAY_GRAD));
     else if (is_collection(&growth->hold))
         gm_text_printf(text, "Put tensor.detach() into %s, or for a loss, loss.item().", name);
     else
@@ -23,14 +23,16 @@ static void advise_on_graph(struct gm_text *text, const struct gm_growth *growth
                        "Cut %s off from earlier steps: add loss.item() to a running total, and "
                        "carry a state or an average over with detach().",
                        name);
-    gm_text_puts(text, " If this line needs no gradients, run it under torch.no_grad().");
+    gm_text_printf(text, " If this line needs no gradients, run it under %s.",
+                   gm_phrase(growth->framework, GM_SAY_NO_GRAD));
 }
 
-static void advise_on_cycle(struct gm_text *text, const struct gm_link *root)
+static void advise_on_cycle(struct gm_text *text, const struct gm_growth *growth)
 {
-    if (root->type && gm_ends_with(root->type, "Backward"))
-        gm_text_puts(text, "In the autograd Function, keep tensors with ctx.save_for_backward(), "
-                           "not as attributes of ctx.");
+    const struct gm_link *root = growth->hold.chain;
+    if (root->type &&
+        (gm_ends_with(root->type, "Backward") || gm_ends_with(root->type, "_backward")))
+        gm_text_puts(text, gm_phrase(growth->framework, GM_FIX_CONTEXT_CYCLE));
     else
         gm_text_printf(text,
                        "Break the cycle that leads back to each %s: make the reference a weakref, "
@@ -55,7 +57,6 @@ static void advise_on_container(struct gm_text *text, const struct gm_hold *hold
 
 void gm_hold_advise(struct gm_results *results, struct gm_growth *growth)
 {
-    const struct gm_link *root = growth->hold.chain;
     const char *name = growth->holder;
     GM_AUTO(gm_text_deinit) struct gm_text text = {0};
     if (growth->cause == GM_GROWTH_UNKNOWN)
@@ -63,7 +64,7 @@ void gm_hold_advise(struct gm_results *results, struct gm_growth *growth)
     if (growth->cause == GM_GROWTH_GRAPH)
         advise_on_graph(&text, growth, name);
     else if (growth->cause == GM_GROWTH_CYCLE)
-        advise_on_cycle(&text, root);
+        advise_on_cycle(&text, growth);
     else if (growth->cause == GM_GROWTH_CONTAINER)
         advise_on_container(&text, &growth->hold, name);
     else if (gm_starts_with(name, "evaluation_loop.all_"))

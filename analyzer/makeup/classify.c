@@ -35,7 +35,7 @@ static enum gm_category category_at_birth(const struct gm_origin *origin, uint32
         return GM_CATEGORY_PARAMETERS;
     if (role == GM_ROLE_GRADIENT || traits & (GM_TRAIT_BUCKET | GM_TRAIT_REDUCTION))
         return GM_CATEGORY_GRADIENTS;
-    if (role == GM_ROLE_OPTIMIZER_STATE || traits & GM_TRAIT_STATE)
+    if (role == GM_ROLE_OPTIMIZER_STATE || traits & (GM_TRAIT_STATE | GM_TRAIT_ACCUMULATOR))
         return GM_CATEGORY_OPTIMIZER_STATE;
     if (origin->flags & GM_ORIGIN_WORKSPACE)
         return GM_CATEGORY_WORKSPACE;

@@ -7,7 +7,8 @@ enum {
     CALLED = GM_TRAIT_MODULE | GM_TRAIT_WORKER,
 };
 
-/* Frames of PyTorch and of libraries. NULL matches all; a function is matched by its start. */
+/* Frames of the frameworks and of libraries. NULL matches all; a function is matched by its start.
+ */
 static const struct {
     const char *file, *function;
     enum gm_trait trait;
@@ -36,6 +37,16 @@ static const struct {
     {"/_fsdp_collectives.py", "foreach_reduce", GM_TRAIT_REDUCTION},
     {"/optim/", "_init_group", GM_TRAIT_STATE},
     {"/optim/", "_multi_tensor_", GM_TRAIT_FOREACH},
+    {"paddle/nn/layer/layers.py", "__call__", GM_TRAIT_MODULE},
+    {"paddle/nn/layer/layers.py", "_apply", GM_TRAIT_MOVE},
+    {"paddle/nn/layer/layers.py", "create_parameter", GM_TRAIT_MOVE},
+    {"paddle/optimizer/", "_add_accumulator", GM_TRAIT_ACCUMULATOR},
+    {"paddle/optimizer/", "_create_master_weight", GM_TRAIT_ACCUMULATOR},
+    {"paddle/framework/io.py", "load", GM_TRAIT_LOAD},
+    {"paddle/io/", NULL, GM_TRAIT_LOADER},
+    {"paddle/io/dataloader/worker.py", "_worker_loop", GM_TRAIT_WORKER},
+    {"paddle/distributed/fleet/recompute/", NULL, GM_TRAIT_CHECKPOINT},
+    {"paddle/distributed/fleet/recompute/", "backward", GM_TRAIT_RECOMPUTE},
     {"transformers/cache_utils.py", NULL, GM_TRAIT_KV_CACHE},
     {NULL, "_allocate_kv_cache", GM_TRAIT_KV_CACHE},
 };
@@ -84,7 +95,8 @@ static uint32_t traits_of_frame(const struct gm_run *run, const struct gm_frame 
         if ((!signs[i].function || gm_starts_with(function, signs[i].function)) &&
             (!signs[i].file || strstr(file, signs[i].file)))
             flags |= signs[i].trait;
-    return flags;
+    /* Paddle's initializers, too, have a forward(). */
+    return strstr(file, "paddle/nn/initializer/") ? 0 : flags;
 }
 
 struct gm_traits *gm_traits_of(const struct gm_run *run)

@@ -14,12 +14,13 @@ enum gm_trait {
     GM_TRAIT_CLOSURE = 1 << 5,    /* The closure that an optimizer runs */
     GM_TRAIT_FOREACH = 1 << 6,    /* An optimizer's update of all parameters at once */
     GM_TRAIT_KV_CACHE = 1 << 7,
-    GM_TRAIT_MOVE = 1 << 8,        /* Module.to() and the like */
-    GM_TRAIT_EVALUATION = 1 << 9,  /* A function whose name says so */
-    GM_TRAIT_CHECKPOINT = 1 << 10, /* Activation checkpointing */
-    GM_TRAIT_RECOMPUTE = 1 << 11,  /* Its second run, during backward */
-    GM_TRAIT_SHARDS = 1 << 16,     /* FSDP, as it makes or gathers the shards of parameters */
-    GM_TRAIT_REDUCTION = 1 << 17,  /* FSDP, as it reduces gradients */
+    GM_TRAIT_MOVE = 1 << 8,         /* Module.to(), Layer.create_parameter() and the like */
+    GM_TRAIT_EVALUATION = 1 << 9,   /* A function whose name says so */
+    GM_TRAIT_CHECKPOINT = 1 << 10,  /* Activation checkpointing */
+    GM_TRAIT_RECOMPUTE = 1 << 11,   /* Its second run, during backward */
+    GM_TRAIT_SHARDS = 1 << 16,      /* FSDP, as it makes or gathers the shards of parameters */
+    GM_TRAIT_REDUCTION = 1 << 17,   /* FSDP, as it reduces gradients */
+    GM_TRAIT_ACCUMULATOR = 1 << 20, /* Paddle's making of an optimizer's state */
     /* These describe the innermost Python frame alone. */
     GM_TRAIT_WEIGHT = 1 << 12, /* It makes a parameter or a buffer. */
     GM_TRAIT_STATE = 1 << 13,  /* It makes an optimizer's state. */

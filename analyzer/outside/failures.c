@@ -230,9 +230,7 @@ static void add_cache_remedy(const struct gm_device_results *device, struct gm_f
         gm_is_drivers(device)
             ? "Synchronize the streams and call cuMemPoolTrimTo() before this request, or lower "
               "the pool's release threshold."
-            : "Make this call before the framework's cache fills the card, or call "
-              "torch.cuda.empty_cache() just before it. "
-              "torch.cuda.set_per_process_memory_fraction() keeps room free for good.",
+            : gm_phrase(device->framework, GM_FIX_RELEASE_CACHE),
         cached_bytes(device, failure), failure->cause == GM_OOM_FRAGMENTATION};
     if (remedy.cures && !would_fit_with(failure, remedy.bytes))
         remedy.bytes = gm_suspects_of(device, failure).waste;

@@ -155,11 +155,8 @@ static void add_misplaced(struct gm_results *results, const struct gm_rank *wors
         .kind = "wrong_gpu",
         .severity = GM_SEVERITY_WARNING,
         .summary = text.at,
-        .fix = sites ? "Call torch.cuda.set_device(local_rank) first, put tensors on that device "
-                       "rather than on \"cuda:0\", and load checkpoints with map_location=\"cpu\"."
-                     : "Call torch.cuda.set_device(local_rank) before anything else touches CUDA, "
-                       "in each new thread too. Or show each rank only its own GPU with "
-                       "CUDA_VISIBLE_DEVICES.",
+        .fix = gm_phrase(worst->device ? worst->device->framework : GM_FRAMEWORK_PYTORCH,
+                         sites ? GM_FIX_TENSORS_ON_WRONG_GPU : GM_FIX_CONTEXT_ON_WRONG_GPU),
         .bytes = bytes,
         .place = sites && sites->count ? sites->at->site->place : NULL,
         .device = misplaced->device ? misplaced->device : worst->device,
@@ -199,8 +196,7 @@ static void find_shared_cards(struct gm_results *results)
     gm_set_finding_ranks(results, text.at, numbers);
     gm_results_add_finding(
         results, (struct gm_finding){"shared_gpu", GM_SEVERITY_WARNING, text.at,
-                                     "Call torch.cuda.set_device(local_rank) before the model is "
-                                     "moved: until then, \"cuda\" means GPU 0 on every rank.",
+                                     gm_phrase(guest->device->framework, GM_FIX_ALL_ON_GPU_0),
                                      bytes, NULL, guest->device});
 }
 

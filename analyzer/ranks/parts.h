@@ -23,7 +23,6 @@ void gm_fold_findings(struct gm_results *results);
 const struct gm_failure *gm_fatal_failure(const struct gm_device_results *device);
 /** A fact of the process's that is a count, or GM_UNKNOWN. */
 int64_t gm_process_number(const struct gm_process_results *process, const char *name);
-const char *gm_process_fact(const struct gm_process_results *process, const char *name);
 /** Whether two places are one line, though in other inputs and folders. Either may be NULL. */
 bool gm_same_line(const struct gm_place *a, const struct gm_place *b);
 bool gm_same_text(const char *a, const char *b);

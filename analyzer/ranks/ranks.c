@@ -1,13 +1,5 @@
 #include "analyzer/ranks/parts.h"
 
-const char *gm_process_fact(const struct gm_process_results *process, const char *name)
-{
-    gm_vec_each (fact, &process->environment)
-        if (strcmp(fact->name, name) == 0)
-            return fact->value;
-    return NULL;
-}
-
 int64_t gm_process_number(const struct gm_process_results *process, const char *name)
 {
     const char *text = gm_process_fact(process, name);

@@ -13,7 +13,8 @@ struct gm_replay_options {
 
 struct gm_replayer;
 
-/** NULL for a device that has no GPU segments or addresses. The arguments must outlive it. */
+/** NULL for a device that has no GPU segments or addresses, or is Paddle's. The arguments must
+ * outlive it. */
 struct gm_replayer *gm_replayer_create(const struct gm_run *run, uint32_t device,
                                        struct gm_replay_options options);
 void gm_replayer_destroy(struct gm_replayer *replayer);

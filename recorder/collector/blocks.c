@@ -27,13 +27,31 @@ static void check_totals(struct gm_feed *feed, const struct gm_wire_event *event
     struct gm_device *device = &feed->store->run->devices.at[tally->outcome.device];
     if (tally->gaining_thread == event->header.thread)
         tally->gaining_thread = 0;
-    int64_t gap = llabs(event->allocated - tally->allocated);
+    /* Each framework counts only its own. */
+    bool by_paddle = event->by_paddle;
+    int64_t allocated =
+        by_paddle ? tally->paddle.allocated : tally->allocated - tally->paddle.allocated;
+    int64_t reserved =
+        by_paddle ? tally->paddle.reserved : tally->reserved - tally->paddle.reserved;
+    int64_t gap = llabs(event->allocated - allocated);
     /* The allocator lets other threads in while the driver makes a segment. */
-    if (!tally->gaining_thread)
-        gap = GM_MAX(gap, llabs(event->reserved - tally->reserved));
+    if (!tally->gaining_thread && !(device->flags & GM_DEVICE_NO_SEGMENTS))
+        gap = GM_MAX(gap, llabs(event->reserved - reserved));
     device->largest_mismatch = GM_MAX(device->largest_mismatch, gap);
     device->reported_peak_allocated = GM_MAX(device->reported_peak_allocated, event->allocated);
-    device->reported_peak_reserved = GM_MAX(device->reported_peak_reserved, event->reserved);
+    if (!(device->flags & GM_DEVICE_NO_SEGMENTS))
+        device->reported_peak_reserved = GM_MAX(device->reported_peak_reserved, event->reserved);
+}
+
+/* `sign` is 1 for a block that comes, and -1 for one that goes. */
+static void count(struct gm_feed *feed, const struct gm_live_block *block, int sign)
+{
+    struct gm_tally *tally = gm_feed_tally(feed, block->device);
+    tally->allocated += sign * block->size;
+    tally->paddle.allocated += block->by_paddle ? sign * block->size : 0;
+    tally->outcome.peak_allocated = GM_MAX(tally->outcome.peak_allocated, tally->allocated);
+    if (sign > 0)
+        gm_paddle_share_review(feed, tally);
 }
 
 static void add(struct gm_feed *feed, struct gm_origin origin, int64_t time_us, uint64_t address,
@@ -43,11 +61,9 @@ static void add(struct gm_feed *feed, struct gm_origin origin, int64_t time_us, 
         return;
     struct gm_live_block *slot = gm_map_put(&feed->blocks.live, address);
     if (slot->size) /* Its free was lost. */
-        gm_feed_tally(feed, slot->device)->allocated -= slot->size;
+        count(feed, slot, -1);
     *slot = block;
-    struct gm_tally *tally = gm_feed_tally(feed, block.device);
-    tally->allocated += block.size;
-    tally->outcome.peak_allocated = GM_MAX(tally->outcome.peak_allocated, tally->allocated);
+    count(feed, &block, 1);
     struct gm_event event = emit(feed, origin, time_us, address, &block);
     slot->event = event.id;
     slot->origin = event.origin;
@@ -67,7 +83,8 @@ void gm_blocks_add_initial(struct gm_feed *feed, const struct gm_wire_block_fiel
         (struct gm_live_block){.size = block->size,
                                .requested = block->requested,
                                .stream = block->stream,
-                               .device = (int32_t)block->device});
+                               .device = (int32_t)block->device,
+                               .by_paddle = block->by_paddle});
 }
 
 void gm_blocks_alloc(struct gm_feed *feed, const struct gm_wire_event *event)
@@ -77,7 +94,8 @@ void gm_blocks_alloc(struct gm_feed *feed, const struct gm_wire_event *event)
                                .requested = event->requested,
                                .stream = event->stream,
                                .device = event->device,
-                               .node = event->node});
+                               .node = event->node,
+                               .by_paddle = event->by_paddle});
     check_totals(feed, event);
 }
 
@@ -100,7 +118,7 @@ void gm_blocks_free(struct gm_feed *feed, const struct gm_wire_event *event)
             origin.flags |= GM_ORIGIN_DELAYED;
             *gm_map_put(&feed->blocks.pending, event->address) = *block;
         }
-        gm_feed_tally(feed, block->device)->allocated -= block->size;
+        count(feed, block, -1);
         emit(feed, origin, event->time_us, event->address, block);
         gm_map_erase(&feed->blocks.live, block);
     }

@@ -16,6 +16,7 @@ struct gm_live_block {
     uint64_t node;
     uint32_t origin;
     uint8_t role, has_module;
+    bool by_paddle;
 };
 
 struct gm_blocks {

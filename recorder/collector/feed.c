@@ -118,7 +118,8 @@ struct gm_origin gm_feed_origin(struct gm_feed *feed, const struct gm_wire_event
         .stream = event->stream,
         .thread = event->header.thread,
         .kind = event->kind,
-        .flags = event->flags & (GM_ORIGIN_GRAD_ENABLED | GM_ORIGIN_WORKSPACE),
+        .flags = (event->flags & (GM_ORIGIN_GRAD_ENABLED | GM_ORIGIN_WORKSPACE)) |
+                 (event->by_paddle ? GM_ORIGIN_PADDLE : 0),
         .process = feed->process,
         .stack = gm_frames_stack(&feed->frames, event->stack),
         .stage = event->stage,

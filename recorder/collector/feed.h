@@ -8,6 +8,7 @@
 #include "recorder/collector/holdings.h"
 #include "recorder/collector/listener.h"
 #include "recorder/collector/native.h"
+#include "recorder/collector/paddle_share.h"
 #include "recorder/collector/ranges.h"
 #include "recorder/collector/reported.h"
 #include "recorder/collector/segments.h"
@@ -26,6 +27,7 @@ struct gm_outcome {
 struct gm_tally {
     struct gm_outcome outcome; /* Its device is 0 until the first event. */
     int64_t allocated, reserved;
+    struct gm_paddle_share paddle;
     int32_t gaining_thread; /* It has a new segment that the framework may not have counted yet. */
     struct gm_wire_device description;
     uint32_t uuid, name; /* Strings; 0 until it is described. */

@@ -116,7 +116,8 @@ static const struct gm_claim *graph_of(const struct gm_feed *feed,
         (origin->stage > GM_STAGE_FORWARD && !(origin->flags & GM_ORIGIN_GRAD_ENABLED)))
         return NULL;
     const struct gm_claim *claim = NULL;
-    for (uint64_t id = block->node;
+    /* Between passes, the latest node is one of an earlier pass. */
+    for (uint64_t id = block->node + (origin->stage == GM_STAGE_NONE);
          block->node && holdings->nodes.count && !claim && id <= block->node + 1; id++)
         claim =
             bsearch(&id, holdings->nodes.at, holdings->nodes.count, sizeof(*claim), compare_node);

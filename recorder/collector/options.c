@@ -31,7 +31,7 @@ void gm_record_print_help(FILE *out)
         "Usage: gpumem-record [OPTIONS] [--] COMMAND [ARG...]\n"
         "       gpumem-record --status\n"
         "\n"
-        "Runs COMMAND and records the PyTorch allocations of it and its child processes.\n"
+        "Runs COMMAND and records its and its children's PyTorch and Paddle allocations.\n"
         "\n"
         "  -o, --output FILE  where to record (default run.db). %h is the host name, %r the\n"
         "                     rank, %p the recorder's pid, %t the start time, %% a percent sign.\n"

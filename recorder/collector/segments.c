@@ -93,7 +93,9 @@ void gm_segments_gain(struct gm_feed *feed, const struct gm_wire_event *event)
     struct gm_tally *tally = gm_feed_tally(feed, event->device);
     struct gm_origin origin = gm_feed_origin(feed, event);
     origin.device = tally->outcome.device;
-    origin.flags = event->kind == GM_EVENT_SEGMENT_MAP ? GM_ORIGIN_EXPANDABLE : 0;
+    origin.flags = event->kind == GM_EVENT_SEGMENT_MAP ? GM_ORIGIN_EXPANDABLE
+                                                       : origin.flags & GM_ORIGIN_PADDLE;
+    tally->paddle.reserved += origin.flags & GM_ORIGIN_PADDLE ? event->size : 0;
     uint32_t id = gm_run_origin(feed->store->run, origin);
     count_gain(tally, event->size);
     tally->gaining_thread = event->header.thread;
@@ -117,7 +119,9 @@ void gm_segments_release(struct gm_feed *feed, const struct gm_wire_event *event
     origin.flags = made.flags;
     origin.pool = made.pool;
     int64_t size = event->size > 0 ? event->size : segment->size;
-    gm_feed_tally(feed, segment->device)->reserved -= size;
+    struct gm_tally *tally = gm_feed_tally(feed, segment->device);
+    tally->reserved -= size;
+    tally->paddle.reserved -= made.flags & GM_ORIGIN_PADDLE ? size : 0;
     gm_map_erase(&feed->segments.known, segment);
     emit(feed, gm_run_origin(feed->store->run, origin), event, size);
 }

@@ -2,6 +2,7 @@
 
 #include "recorder/probe/builtin.h"
 #include "recorder/probe/gpu.h"
+#include "recorder/probe/paddle.h"
 #include "recorder/probe/stacks.h"
 #include "recorder/probe/torch.h"
 
@@ -14,6 +15,7 @@ bool gpumem_probe_connect(const char *collector)
 
 void gpumem_probe_disconnect(const char *collector)
 {
+    gm_paddle_confess();
     gm_link_remove(collector);
 }
 
@@ -67,6 +69,31 @@ bool gpumem_probe_watch_empty_cache(int which, const void *function)
     return gm_builtin_patch(function, GM_BUILTIN_FUNCTION,
                             GM_FUNCTION(which ? empty_accelerator_cache : empty_cuda_cache),
                             &real_empty_cache[which != 0]);
+}
+
+void gpumem_probe_bind_paddle(void)
+{
+    gm_paddle_bind();
+}
+
+bool gpumem_probe_start_paddle_scans(const struct gm_paddle_samples *samples)
+{
+    return gm_scan_start_paddle(samples);
+}
+
+void gpumem_probe_send_paddle_blocks(void)
+{
+    gm_paddle_tensors_send();
+}
+
+void gpumem_probe_enter_optimizer(void)
+{
+    gm_paddle_enter_optimizer();
+}
+
+void gpumem_probe_leave_optimizer(uint64_t optimizer)
+{
+    gm_paddle_leave_optimizer(optimizer);
 }
 
 void gpumem_probe_step(void)

@@ -22,6 +22,13 @@ GM_API bool gpumem_probe_watch_backward(const void *method);
 /** PyTorch has two functions that empty the cache; `which` is 0 or 1. */
 GM_API bool gpumem_probe_watch_empty_cache(int which, const void *function);
 
+GM_API void gpumem_probe_bind_paddle(void);
+GM_API bool gpumem_probe_start_paddle_scans(const struct gm_paddle_samples *samples);
+GM_API void gpumem_probe_send_paddle_blocks(void);
+GM_API void gpumem_probe_enter_optimizer(void);
+/** Ends a step, unless `optimizer` is 0. */
+GM_API void gpumem_probe_leave_optimizer(uint64_t optimizer);
+
 GM_API void gpumem_probe_step(void);
 GM_API void gpumem_probe_begin_phase(uint64_t token, const char *name);
 GM_API void gpumem_probe_end_phase(uint64_t token);

@@ -1,11 +1,10 @@
 /*
  * Start-up under gpumem-record. The probe is preloaded into every process of the job, and does
- * nothing until PyTorch is loaded. This needs no sitecustomize and no PYTHONPATH, which jobs
+ * nothing until a framework is loaded. This needs no sitecustomize and no PYTHONPATH, which jobs
  * replace and `python -I` ignores.
  */
 #include "recorder/probe/api.h"
-#include "recorder/probe/patch.h"
-#include "recorder/probe/torch.h"
+#include "recorder/probe/paddle.h"
 
 #include <dlfcn.h>
 #include <limits.h>
@@ -13,6 +12,7 @@
 #include <stdlib.h>
 
 #define INIT_LOGGING "_ZN3c1011initLoggingEv"
+#define BIND_EAGER_UTILS "_ZN6paddle6pybind14BindEagerUtilsEP7_object"
 
 static bool in_python(void)
 {
@@ -22,7 +22,7 @@ static bool in_python(void)
 }
 
 /* Runs python/gpumem/_boot.py, beside this library. The path is in hex, so it needs no quoting. */
-static bool run_boot_script(void)
+static bool run_boot_script(const char *framework)
 {
     static char code[4 * PATH_MAX + 512];
     int (*run)(const char *, void *);
@@ -32,9 +32,12 @@ static bool run_boot_script(void)
     const char *slash = strrchr(self.dli_fname, '/');
     if (!slash || slash - self.dli_fname > PATH_MAX)
         return false;
-    char *at = code + sprintf(code, "(lambda path: exec(compile(__import__('pathlib').Path(path)"
-                                    ".read_bytes(), path, 'exec'), {'__file__': path}))"
-                                    "(__import__('os').fsdecode(b'");
+    char *at =
+        code + sprintf(code,
+                       "(lambda path: exec(compile(__import__('pathlib').Path(path)"
+                       ".read_bytes(), path, 'exec'), {'__file__': path, 'framework': '%s'}))"
+                       "(__import__('os').fsdecode(b'",
+                       framework);
     for (const char *c = self.dli_fname; c < slash; c++)
         at += sprintf(at, "\\x%02x", (unsigned char)*c);
     sprintf(at, "/python/gpumem/_boot.py'))");
@@ -55,8 +58,34 @@ void init_logging(void)
         real();
     if (!gm_recording() || atomic_exchange(&booted, true))
         return;
-    if (!in_python() || !run_boot_script())
+    if (!in_python() || !run_boot_script("torch"))
         gm_torch_bind();
+}
+
+/* Likewise Paddle's: its extension module calls it, with the GIL, while it is being imported. */
+GM_API void bind_eager_utils(void *module) __asm__(BIND_EAGER_UTILS);
+
+void bind_eager_utils(void *module)
+{
+    static _Atomic bool booted;
+    Dl_info caller;
+    void *library = dladdr(__builtin_return_address(0), &caller)
+                        ? dlopen(caller.dli_fname, RTLD_LAZY | RTLD_NOLOAD)
+                        : NULL;
+    void *found = dlsym(library ? library : RTLD_NEXT, BIND_EAGER_UTILS);
+    void (*real)(void *);
+    memcpy(&real, &found, sizeof(real));
+    if (real)
+        real(module);
+    if (!gm_recording() || atomic_exchange(&booted, true))
+        return;
+    gm_paddle_bind();
+    run_boot_script("paddle");
+}
+
+__attribute__((destructor)) static void check_frameworks(void)
+{
+    gm_paddle_confess();
 }
 
 __attribute__((constructor)) static void find_collectors(void)

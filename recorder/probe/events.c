@@ -23,17 +23,17 @@ struct gm_wire_event gm_event_of(enum gm_event_kind kind, int device, const void
 void gm_event_complete(struct gm_wire_event *event)
 {
     struct gm_thread *thread = gm_thread();
-    struct gm_place place = gm_autograd_place(thread);
+    struct gm_place place = thread->loan ? thread->loan->place : gm_autograd_place(thread);
     event->header.thread = thread->id;
     event->stack = place.stack;
     if (event->is_native || gm_recording_native())
         event->native_stack = gm_native_capture(place.stack);
     event->module = event->kind == GM_EVENT_ALLOC ? place.module : 0;
-    event->node = thread->last_node;
+    event->node = thread->loan ? thread->loan->last_node : thread->last_node;
     event->stage = (uint8_t)place.stage;
     event->range_thread = place.range_thread;
     event->time_us = gm_clock_us(CLOCK_REALTIME);
-    if (event->kind == GM_EVENT_ALLOC && gm_autograd_is_recording())
+    if (event->kind == GM_EVENT_ALLOC && !event->by_paddle && gm_autograd_is_recording())
         event->flags |= GM_ORIGIN_GRAD_ENABLED;
 }
 

@@ -1,14 +1,17 @@
 #include "recorder/probe/gpu.h"
 
-#include "recorder/probe/link.h"
+#include "recorder/probe/events.h"
+#include "recorder/probe/native.h"
 #include "recorder/probe/patch.h"
 
 #include <stdio.h>
+#include <time.h>
 
 enum {
     CAPABILITY_MAJOR = 75,
     CAPABILITY_MINOR = 76,
-    UUID_BYTES = 16
+    UUID_BYTES = 16,
+    CLOSE_LOOKS = 16,
 };
 
 static struct {
@@ -72,4 +75,29 @@ void gm_gpu_describe(int device)
     bind_driver();
     if (bound)
         describe(device);
+}
+
+/* Looking closely takes time, and some jobs run out of memory thousands of times on purpose. */
+bool gm_oom_deserves_close_look(void)
+{
+    static _Atomic int64_t count, last_second;
+    int64_t second = time(NULL);
+    return atomic_exchange(&last_second, second) != second || ++count <= CLOSE_LOOKS;
+}
+
+bool gm_gpu_send_oom(struct gm_wire_event *event, int64_t total_bytes, int64_t free_bytes)
+{
+    struct gm_wire_oom_figures figures = {.total_bytes = total_bytes,
+                                          .free_bytes = free_bytes,
+                                          .waits = gm_oom_deserves_close_look()};
+    if (gm_recording_native())
+        gm_native_prepare();
+    gm_link_lock();
+    gm_event_send_locked(event, NULL);
+    if (event->device != GM_WIRE_CPU)
+        gm_link_send(&figures.header, GM_WIRE_OOM_FIGURES, sizeof(figures));
+    gm_link_unlock();
+    if (figures.waits)
+        gm_link_flush();
+    return figures.waits;
 }

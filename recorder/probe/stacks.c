@@ -96,6 +96,7 @@ static const struct code *python_code(const char *object)
     code = define_code((uintptr_t)object, file, function, false);
     code->is_module_call =
         strcmp(function, "_wrapped_call_impl") == 0 && strstr(file, "nn/modules/module.py");
+    code->is_module_call |= strcmp(function, "__call__") == 0 && strstr(file, "nn/layer/layers.py");
     return code;
 }
 

@@ -7,6 +7,7 @@
 #include <stdint.h>
 
 struct gm_backward_call;
+struct gm_loan;
 struct gm_running_node;
 struct gm_stack_cache;
 
@@ -17,6 +18,7 @@ struct gm_thread {
     struct gm_backward_call *backward; /* The innermost that this thread is inside. */
     struct gm_running_node *node;      /* Likewise. */
     uint64_t last_node; /* The latest autograd node that it has made, as gm_node_id() gives it. */
+    const struct gm_loan *loan;
     bool runs_nodes;
     bool in_forward; /* It has made an autograd node since the last backward pass or step. */
 

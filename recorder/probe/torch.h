@@ -6,7 +6,7 @@
 #define GM_PROBE_TORCH_H
 
 #include "recorder/probe/events.h"
-#include "recorder/probe/thread.h"
+#include "recorder/probe/stacks.h"
 
 #define GM_C10 "libc10.so"
 #define GM_C10_CUDA "libc10_cuda.so"
@@ -37,8 +37,6 @@ void gm_cuda_send_segment(enum gm_event_kind kind, const void *address, size_t s
 uint64_t gm_cuda_segments_made(void);
 /** Whether the thread's latest OOM is one whose allocator state should be sent. */
 bool gm_cuda_oom_state_is_wanted(void);
-/** Whether the job should wait while the card is looked at. */
-bool gm_oom_deserves_close_look(void);
 
 /* torch_expandable.c */
 
@@ -62,7 +60,26 @@ struct gm_place {
     uint32_t module; /* The code of the nn.Module's class, or 0. */
 };
 
+/** What a thread without Python frames takes over from the one that it works for. */
+struct gm_loan {
+    struct gm_place place;
+    uint64_t last_node;
+    bool is_tracing;
+};
+
+struct gm_backward_call {
+    struct gm_captured captured;
+    uint64_t torch_thread;
+    int32_t range_thread;
+    struct gm_running_node *node;   /* The one that made this call, as checkpointing does. */
+    struct gm_backward_call *outer; /* On the same thread. */
+    struct gm_backward_call *next;  /* In `calls`. */
+};
+
 void gm_autograd_bind(void);
+/** These bracket a backward pass of any framework, on the thread that calls it. */
+void gm_autograd_enter_backward(struct gm_backward_call *call);
+void gm_autograd_leave_backward(struct gm_backward_call *call);
 /** Watches calls of the engine's run_backward, given as a method descriptor. */
 bool gm_autograd_watch_backward(const void *descriptor);
 /** Where the thread is, backward passes included. Needs the link's lock. */

@@ -9,15 +9,6 @@
 
 #include <pthread.h>
 
-struct gm_backward_call {
-    struct gm_captured captured;
-    uint64_t torch_thread;
-    int32_t range_thread;
-    struct gm_running_node *node;   /* The one that made this call, as checkpointing does. */
-    struct gm_backward_call *outer; /* On the same thread. */
-    struct gm_backward_call *next;  /* In `calls`. */
-};
-
 static struct gm_backward_call *calls; /* Those running on any thread, latest first. */
 static gm_builtin real_run_backward;
 static void (*real_evaluate)(void *, void *, const char *, void *, void *);
@@ -87,7 +78,20 @@ struct gm_place gm_autograd_place(struct gm_thread *thread)
     return place;
 }
 
-static void leave_backward(struct gm_backward_call *call)
+void gm_autograd_enter_backward(struct gm_backward_call *call)
+{
+    struct gm_thread *thread = gm_thread();
+    *call = (struct gm_backward_call){
+        .torch_thread = gm_nodes_thread(), .node = thread->node, .outer = thread->backward};
+    gm_link_lock();
+    call->range_thread = locate(thread, &call->captured).range_thread;
+    call->next = calls;
+    calls = call;
+    gm_link_unlock();
+    thread->backward = call;
+}
+
+void gm_autograd_leave_backward(struct gm_backward_call *call)
 {
     struct gm_thread *thread = gm_thread();
     gm_link_lock_quietly();
@@ -105,17 +109,9 @@ static void *run_backward(void *self, void *first, void *second, void *third)
 {
     if (!gm_recording())
         return real_run_backward(self, first, second, third);
-    struct gm_thread *thread = gm_thread();
-    GM_AUTO(leave_backward)
-    struct gm_backward_call call = {
-        .torch_thread = gm_nodes_thread(), .node = thread->node, .outer = thread->backward};
-    gm_link_lock();
-    call.range_thread = locate(thread, &call.captured).range_thread;
-    call.next = calls;
-    calls = &call;
-    gm_link_unlock();
-    thread->backward = &call;
-    /* NOLINTNEXTLINE(clang-analyzer-core.StackAddressEscape): leave_backward unlinks it. */
+    GM_AUTO(gm_autograd_leave_backward) struct gm_backward_call call;
+    gm_autograd_enter_backward(&call);
+    /* NOLINTNEXTLINE(clang-analyzer-core.StackAddressEscape): the cleanup unlinks it. */
     return real_run_backward(self, first, second, third);
 }
 
@@ -152,13 +148,17 @@ static void forget_calls(void)
     calls = NULL;
 }
 
+__attribute__((constructor)) static void watch_forks(void)
+{
+    pthread_atfork(NULL, NULL, forget_calls);
+}
+
 void gm_autograd_bind(void)
 {
     const struct gm_hook hook = {"_ZN5torch8autograd6Engine17evaluate_functionERSt10shared_ptrINS0_"
                                  "9GraphTaskEEPNS0_4NodeERNS0_"
                                  "11InputBufferERKS2_INS0_10ReadyQueueEE",
                                  GM_FUNCTION(evaluate), &real_evaluate};
-    pthread_atfork(NULL, NULL, forget_calls);
     gm_find(GM_C10, "_ZN3c108GradMode10is_enabledEv", &grad_is_enabled);
     if (!gm_patch_imports(GM_TORCH_CPU, &hook, 1))
         gm_torch_problem("Allocations in backward have no stack: this build of PyTorch does not "

@@ -5,12 +5,9 @@
 #include "recorder/probe/patch.h"
 #include "recorder/probe/torch.h"
 
-#include <time.h>
-
 enum {
     CUDA_DEVICE_TYPE = 1,
-    ALLOCATE_SLOT = 2,
-    CLOSE_LOOKS = 16
+    ALLOCATE_SLOT = 2
 };
 
 /* C++ values, as they are passed and returned. */
@@ -94,14 +91,6 @@ static void report_usage(void *address, int64_t size, size_t allocated, size_t r
     real.report_usage(address, size, allocated, reserved, device);
 }
 
-/* Looking closely takes time, and some jobs run out of memory thousands of times on purpose. */
-bool gm_oom_deserves_close_look(void)
-{
-    static _Atomic int64_t count, last_second;
-    int64_t second = time(NULL);
-    return atomic_exchange(&last_second, second) != second || ++count <= CLOSE_LOOKS;
-}
-
 bool gm_cuda_oom_state_is_wanted(void)
 {
     return state_is_wanted;
@@ -113,17 +102,9 @@ static void report_oom(int64_t size, size_t allocated, size_t reserved, struct d
         struct gm_wire_event event = answer(GM_EVENT_OOM, device.index, NULL, size);
         event.allocated = (int64_t)allocated;
         event.reserved = (int64_t)reserved;
-        struct gm_wire_oom_figures figures = {
-            .total_bytes = request.card_total ? (int64_t)request.card_total : -1,
-            .free_bytes = request.card_total ? (int64_t)request.card_free : -1,
-            .waits = state_is_wanted = gm_oom_deserves_close_look(),
-        };
-        gm_link_lock();
-        gm_event_send_locked(&event, NULL);
-        gm_link_send(&figures.header, GM_WIRE_OOM_FIGURES, sizeof(figures));
-        gm_link_unlock();
-        if (figures.waits)
-            gm_link_flush();
+        state_is_wanted = request.card_total ? gm_gpu_send_oom(&event, (int64_t)request.card_total,
+                                                               (int64_t)request.card_free)
+                                             : gm_gpu_send_oom(&event, -1, -1);
     }
     request = (struct request){0};
     real.report_oom(size, allocated, reserved, device);

@@ -25,7 +25,6 @@ from report.page_support import (
 from support import ANALYZE, LIB, MIB, PYTHON, RECORD, analyze, run
 
 
-
 def output(option, *arguments, **options):
     return run(ANALYZE, "-o", os.devnull, option, "-", *arguments, **options).stdout
 

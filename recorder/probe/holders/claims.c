@@ -15,6 +15,7 @@ enum {
 /* The graph behind a tensor. */
 struct graph {
     uint64_t node, id;
+    const struct gm_tensor_reader *reader;
     uint32_t path;
     int rank; /* Of graphs that share nodes, that of the lowest rank claims them. */
 };
@@ -23,6 +24,7 @@ struct claims {
     const struct gm_reach *reach;
     struct gm_roster *paths;
     struct gm_peek peek;
+    const struct gm_tensor_reader *reader; /* Of the tensor at hand. */
     struct gm_roster graphs;
     struct gm_roster nodes; /* Those visited, in the order of the walk. */
     unsigned work;
@@ -80,7 +82,7 @@ static void add_graph(struct claims *claims, uint64_t node, uint32_t path)
     struct graph *graph = number ? gm_roster_at(&claims->graphs, number) : NULL;
     if (graph && (!known || rank < graph->rank))
         *graph = (struct graph){
-            node, gm_node_read(&claims->peek, node).id,
+            node, claims->reader->node(&claims->peek, node).id, claims->reader,
             gm_paths_extend(claims->paths, path, GM_HOLDER_GRAPH, ".grad_fn", "autograd graph"),
             rank};
 }
@@ -105,10 +107,11 @@ static void claim_entry(struct claims *claims, const struct gm_reached *reached)
             ? gm_class_of((gm_object)gm_reached_at(claims->reach, reached->module)->object)
             : "";
     bool is_parameter = gm_is_parameter(object);
-    struct gm_tensor tensor = gm_tensor_read(&claims->peek, gm_tensor_impl(object));
+    const struct gm_tensor_reader *reader = claims->reader = gm_reader_of(object);
+    struct gm_tensor tensor = reader->tensor(&claims->peek, reader->impl(object));
     claim_tensor(claims, tensor, reached->path, is_parameter ? GM_ROLE_PARAMETER : reached->role,
                  module);
-    struct gm_tensor gradient = gm_tensor_read(&claims->peek, tensor.gradient);
+    struct gm_tensor gradient = reader->tensor(&claims->peek, tensor.gradient);
     if (gradient.data)
         claim_tensor(
             claims, gradient,
@@ -135,15 +138,12 @@ static bool walk_graph(struct claims *claims, const struct graph *graph)
     struct gm_wire_claim range = {.path = graph->path, .of_nodes = true};
     uint32_t number = gm_roster_add(&claims->nodes, graph->node);
     for (; number && number <= claims->nodes.count && has_time(claims); number++) {
-        struct gm_node node =
-            gm_node_read(&claims->peek, *(const uint64_t *)gm_roster_at(&claims->nodes, number));
+        struct gm_node node = graph->reader->node(
+            &claims->peek, *(const uint64_t *)gm_roster_at(&claims->nodes, number));
         if (node.id)
             claim_node(&range, node.id);
-        while (node.first_edge < node.edges_end) {
-            uint64_t next = gm_node_next(&claims->peek, &node);
-            if (next)
-                gm_roster_add(&claims->nodes, next);
-        }
+        while (node.first_edge < node.edges_end)
+            graph->reader->follow(&claims->peek, &node, &claims->nodes);
     }
     if (range.count)
         send_claim(range, "");

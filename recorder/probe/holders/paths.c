@@ -99,7 +99,19 @@ static bool find_key(gm_object dict, gm_object value, char *name)
     return false;
 }
 
-/* nn.Module keeps its parts in dicts, and shows them as attributes. */
+static bool is_part_list(const char *name)
+{
+    return strcmp(name, "_buffers") == 0 || strcmp(name, "_parameters") == 0 ||
+           strcmp(name, "_modules") == 0 || strcmp(name, "_sub_layers") == 0;
+}
+
+static bool is_optimizer_state(const char *name)
+{
+    return strcmp(name, "state") == 0 || strcmp(name, "_accumulators") == 0 ||
+           strcmp(name, "_master_weights") == 0;
+}
+
+/* A module keeps its parts in dicts, and shows them as attributes. */
 static void name_attribute(const struct gm_reach *reach, struct gm_roster *paths,
                            struct gm_reached *reached, const char *name)
 {
@@ -107,14 +119,13 @@ static void name_attribute(const struct gm_reach *reach, struct gm_roster *paths
     const struct gm_reached *owner = gm_reached_at(reach, reached->parent);
     if (owner->is_namespace && owner->parent)
         owner = gm_reached_at(reach, owner->parent);
-    bool buffers = strcmp(name, "_buffers") == 0;
     if (gm_is_module((gm_object)owner->object) && gm_object_is(object, GM_TYPE_DICT) &&
-        (buffers || strcmp(name, "_modules") == 0 || strcmp(name, "_parameters") == 0)) {
+        is_part_list(name)) {
         reached->is_namespace = true;
-        reached->role = buffers ? GM_ROLE_BUFFER : GM_ROLE_NONE;
+        reached->role = strcmp(name, "_buffers") == 0 ? GM_ROLE_BUFFER : GM_ROLE_NONE;
         return;
     }
-    if (gm_is_optimizer((gm_object)owner->object) && strcmp(name, "state") == 0)
+    if (gm_is_optimizer((gm_object)owner->object) && is_optimizer_state(name))
         reached->role = GM_ROLE_OPTIMIZER_STATE;
     reached->path = extend(paths, reached->path, GM_HOLDER_MEMBER, object, ".%s", name);
 }

@@ -43,10 +43,16 @@ static void add_root(struct gm_reach *reach, gm_object object, enum tier tier, s
         *(struct gm_root *)gm_roster_at(&reach->roots, number) = root;
 }
 
+/* The cycle collector does not know Paddle's tensors. */
+static bool matters(gm_object object)
+{
+    return object && (gm_object_has_children(object) || gm_is_tensor(object));
+}
+
 static int add_child(gm_object child, void *context)
 {
     struct gm_reach *reach = context;
-    if (child && gm_object_has_children(child))
+    if (matters(child))
         add(reach, child, reach->current, tier_of(reach, child));
     return reach->objects.full;
 }
@@ -140,7 +146,7 @@ static void add_locals(struct gm_reach *reach, struct gm_py_frame frame, bool wi
                 continue;
             gm_object value = gm_py_reference(frame.address, offset);
             offset += sizeof(gm_object);
-            if (value && gm_object_has_children(value) && (with_self || !is_self(name)))
+            if (matters(value) && (with_self || !is_self(name)))
                 add_root(reach, value, tier_of(reach, value),
                          (struct gm_root){0, GM_HOLDER_LOCALS, function, name});
         }

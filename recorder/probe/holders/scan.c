@@ -57,11 +57,21 @@ static void start_clocks(void)
     started_in = getpid();
 }
 
-bool gm_scan_start(const struct gm_tensor_samples *samples)
+static bool enable(bool learnt)
 {
     start_clocks();
-    enabled = gm_py_layout() && gm_python_bind() && gm_tensors_learn(samples);
-    return enabled;
+    enabled = enabled || learnt;
+    return learnt;
+}
+
+bool gm_scan_start(const struct gm_tensor_samples *samples)
+{
+    return enable(gm_py_layout() && gm_python_bind() && gm_torch_tensors_learn(samples));
+}
+
+bool gm_scan_start_paddle(const struct gm_paddle_samples *samples)
+{
+    return enable(gm_py_layout() && gm_python_bind() && gm_paddle_tensors_learn(samples));
 }
 
 static void send_boundary(enum gm_wire_type type, struct gm_wire_scan record)

@@ -11,6 +11,7 @@
 
 /** Switches scans on, if the layouts can be learnt. Needs the GIL. */
 bool gm_scan_start(const struct gm_tensor_samples *samples);
+bool gm_scan_start_paddle(const struct gm_paddle_samples *samples);
 
 /** Scans now, unless scans have had their share of the time. Needs the GIL. */
 void gm_scan(enum gm_scan_reason reason);

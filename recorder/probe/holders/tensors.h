@@ -1,29 +1,19 @@
 /*
- * Reads tensors and autograd nodes where they lie. PyTorch's own accessors could run user code or
- * give up the GIL. Their layouts are private, so they are learnt from samples; and other threads
+ * Reads tensors and autograd nodes where they lie. A framework's own accessors could run user code
+ * or give up the GIL. Their layouts are private, so they are learnt from samples; and other threads
  * change them without the GIL, so each read is one that cannot crash.
  */
 #ifndef GM_PROBE_HOLDERS_TENSORS_H
 #define GM_PROBE_HOLDERS_TENSORS_H
 
 #include "recorder/probe/holders/python.h"
+#include "recorder/probe/holders/roster.h"
 #include "recorder/probe/peek.h"
 
-/** What the Python package has made to learn from, and what it knows about it. */
-struct gm_tensor_samples {
-    gm_object tensor_type, parameter_type, module_type, optimizer_type;
-    gm_object leaf; /* It has data and a gradient. */
-    uint64_t leaf_impl, leaf_storage, leaf_data, leaf_elements, gradient_impl;
-    uint64_t sum_impl; /* Of a sum of two negations: the last three nodes that the thread made. */
+/** A framework's classes. They must live for ever. */
+struct gm_tensor_types {
+    gm_object tensor, parameter, module, optimizer;
 };
-
-/** Returns whether the layouts were found. The types must live for ever. */
-bool gm_tensors_learn(const struct gm_tensor_samples *samples);
-
-bool gm_is_tensor(gm_object object);
-bool gm_is_parameter(gm_object object);
-bool gm_is_module(gm_object object);
-bool gm_is_optimizer(gm_object object);
 
 /** Each is 0 if the tensor has none. */
 struct gm_tensor {
@@ -33,17 +23,53 @@ struct gm_tensor {
     uint64_t node;     /* Its grad_fn. */
 };
 
-/** The address of a Python tensor's implementation. */
-uint64_t gm_tensor_impl(gm_object tensor);
-struct gm_tensor gm_tensor_read(const struct gm_peek *peek, uint64_t impl);
-
 struct gm_node {
     uint64_t id; /* As gm_node_id() gives it. */
     uint64_t first_edge, edges_end;
 };
 
-struct gm_node gm_node_read(const struct gm_peek *peek, uint64_t node);
-/** Takes the next edge off the node, and returns where it leads: a node, or 0. */
-uint64_t gm_node_next(const struct gm_peek *peek, struct gm_node *node);
+struct gm_tensor_reader {
+    struct gm_tensor_types types;
+    /** The address of a Python tensor's implementation. */
+    uint64_t (*impl)(gm_object tensor);
+    struct gm_tensor (*tensor)(const struct gm_peek *peek, uint64_t impl);
+    struct gm_node (*node)(const struct gm_peek *peek, uint64_t node);
+    /** Takes the next edge, or group of edges, off the node, and adds where it leads to `nodes`. */
+    void (*follow)(const struct gm_peek *peek, struct gm_node *node, struct gm_roster *nodes);
+};
+
+/** Adds a framework. The reader must live for ever. */
+void gm_tensors_add_reader(const struct gm_tensor_reader *reader);
+/** NULL if the object is no tensor. */
+const struct gm_tensor_reader *gm_reader_of(gm_object object);
+
+bool gm_is_tensor(gm_object object);
+bool gm_is_parameter(gm_object object);
+bool gm_is_module(gm_object object);
+bool gm_is_optimizer(gm_object object);
+
+/* torch_tensors.c and paddle_tensors.c */
+
+/* What the Python package has made to learn from, and what it knows about it. */
+struct gm_tensor_samples {
+    struct gm_tensor_types types;
+    gm_object leaf; /* It has data and a gradient. */
+    uint64_t leaf_impl, leaf_storage, leaf_data, leaf_elements, gradient_impl;
+    uint64_t sum_impl; /* Of a sum of two negations: the last three nodes that the thread made. */
+};
+
+struct gm_paddle_samples {
+    struct gm_tensor_types types;
+    gm_object leaf; /* On the CPU, with three dimensions and a gradient. */
+    uint64_t leaf_data, leaf_elements, first_dimension, gradient_data;
+};
+
+/* These add their reader, if they find the layouts. */
+bool gm_torch_tensors_learn(const struct gm_tensor_samples *samples);
+bool gm_paddle_tensors_learn(const struct gm_paddle_samples *samples);
+
+/** Sends the blocks of the Paddle tensors that Python can reach, as part of the state at a start.
+ */
+void gm_paddle_tensors_send(void);
 
 #endif

@@ -33,6 +33,13 @@ class TensorSamples(ctypes.Structure):
     )
 
 
+class PaddleSamples(ctypes.Structure):
+    _fields_ = (
+        *((name, py_object) for name in ("tensor", "parameter", "module", "optimizer", "leaf")),
+        *((name, c_uint64) for name in ("data", "elements", "first_dimension", "gradient_data")),
+    )
+
+
 class Card(ctypes.Structure):
     _fields_ = (
         *((name, c_int64) for name in ("index", "total", "used", "free")),
@@ -53,6 +60,11 @@ _SIGNATURES: dict[str, tuple[type | None, list[type]]] = {
     "bypassed": (None, []),
     "watch_backward": (c_bool, [py_object]),
     "watch_empty_cache": (c_bool, [c_int, py_object]),
+    "bind_paddle": (None, []),
+    "start_paddle_scans": (c_bool, [c_void_p]),
+    "send_paddle_blocks": (None, []),
+    "enter_optimizer": (None, []),
+    "leave_optimizer": (None, [c_uint64]),
     "step": (None, []),
     "begin_phase": (None, [c_uint64, c_char_p]),
     "end_phase": (None, [c_uint64]),

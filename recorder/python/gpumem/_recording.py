@@ -10,7 +10,7 @@ import sys
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from . import _farewell, _probe, _torch
+from . import _farewell, _paddle, _probe, _torch
 from ._errors import RecordingError
 
 
@@ -89,6 +89,8 @@ def start(
     _current = recording
     os.environ.update({name: ours for name, (_, ours) in recording.variables.items()})
     _torch.watch()
+    _paddle.watch()
+    probe.send_paddle_blocks()
     _torch.send_initial_state(gpu_only)
     return recording.path
 

@@ -15,7 +15,7 @@ from . import _probe
 CPU = -1
 FREE, LIVE, PENDING = range(3)
 
-# The fields of a gm_wire_block_fields.
+# The fields of a gm_wire_block_fields, but for the last.
 Block = tuple[int, int, int, int, int, int, int, int, int, int, int]
 
 
@@ -28,7 +28,7 @@ class Purpose(enum.IntEnum):
 def send(purpose: Purpose, blocks: Iterable[Block]) -> None:
     fields, count = array.array("q"), 0
     for block in blocks:
-        fields.extend(block)
+        fields.extend((*block, False))
         count += 1
     _probe.load().state(purpose, fields.buffer_info()[0], count)
 
@@ -60,16 +60,16 @@ def gpu_blocks(torch: Any) -> Iterator[Block]:
             address += block["size"]
 
 
-def _with_subclasses(kind: type) -> Iterator[type]:
+def with_subclasses(kind: type) -> Iterator[type]:
     yield kind
     subclasses: list[type] = type.__subclasses__(kind)
     for subclass in subclasses:
-        yield from _with_subclasses(subclass)
+        yield from with_subclasses(subclass)
 
 
 def _tensors(torch: Any) -> Iterator[Any]:
     # Not gc.get_objects(): holding a tuple that another thread is still building crashes that one.
-    for referrer in gc.get_referrers(*_with_subclasses(torch.Tensor)):
+    for referrer in gc.get_referrers(*with_subclasses(torch.Tensor)):
         if issubclass(type(referrer), torch.Tensor):
             yield referrer
             if referrer.is_leaf and referrer.grad is not None:

@@ -34,7 +34,7 @@ def _is_first(owner: Any, mark: str) -> bool:
     return first
 
 
-def _call_after(owner: Any, name: str, what: str, action: Callable[..., None]) -> None:
+def call_after(owner: Any, name: str, what: str, action: Callable[..., None]) -> None:
     original = getattr(owner, name, None)
     if original is None:
         return
@@ -58,12 +58,12 @@ def _watch_settings(torch: Any) -> None:
     def send_settings(settings: str) -> None:
         _probe.load().settings(_probe.encode(settings))
 
-    _call_after(torch._C, "_cuda_setMemoryFraction", "the memory fraction", _send_fraction)
+    call_after(torch._C, "_cuda_setMemoryFraction", "the memory fraction", _send_fraction)
     for name in (
         "_accelerator_setAllocatorSettings",
         "_cuda_cudaCachingAllocator_set_allocator_settings",
     ):
-        _call_after(torch._C, name, "the allocator's settings", send_settings)
+        call_after(torch._C, name, "the allocator's settings", send_settings)
 
 
 def _watch_pools(torch: Any) -> None:
@@ -77,10 +77,10 @@ def _watch_pools(torch: Any) -> None:
             segments_seen = made
             _state.send(_state.Purpose.FOR_POOLS, _state.gpu_blocks(torch))
 
-    _call_after(torch.cuda.CUDAGraph, "capture_end", "private pools", send_pools)
+    call_after(torch.cuda.CUDAGraph, "capture_end", "private pools", send_pools)
     for owner in (torch._C, torch.cuda.memory):
         for name in ("_cuda_endAllocateToPool", "_cuda_endAllocateCurrentStreamToPool"):
-            _call_after(owner, name, "private pools", send_pools)
+            call_after(owner, name, "private pools", send_pools)
 
 
 def _watch_optimizers(torch: Any) -> None:
@@ -99,7 +99,7 @@ def _watch_optimizers(torch: Any) -> None:
         _probe.fact("optimizer_parameter_bytes", "unknown" if lazy else total)
         _probe.fact("optimizer_parameter_types", " ".join(sorted(kinds)))
 
-    _call_after(torch.optim.Optimizer, "add_param_group", "the optimizer's parameters", send_group)
+    call_after(torch.optim.Optimizer, "add_param_group", "the optimizer's parameters", send_group)
 
 
 def default_group() -> Any:
@@ -117,7 +117,7 @@ def _send_rank(group: Any) -> None:
 def _watch_rank() -> None:
     """Workers that the job spawns itself have no rank in their environment, or their parent's."""
     module = sys.modules.get("torch.distributed.distributed_c10d")
-    _call_after(module, "_update_default_pg", "the rank", _send_rank)
+    call_after(module, "_update_default_pg", "the rank", _send_rank)
 
 
 def _watch_builtins(torch: Any) -> None:

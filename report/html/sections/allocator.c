@@ -56,7 +56,7 @@ static void write_pools(struct gm_page *page, const struct gm_fragmentation *was
         const struct gm_space *space = &pool->space;
         gm_open(page->out, "tr", NULL);
         gm_open(page->out, "td", NULL);
-        gm_write(page->out, "%s blocks", pool->small ? "Small" : "Large");
+        gm_write(page->out, "%s blocks", pool->any_size ? "All" : pool->small ? "Small" : "Large");
         if (pool->stream > 0)
             gm_write(page->out, ", stream %" PRId64, pool->stream);
         else if (!pool->stream)

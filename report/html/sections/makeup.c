@@ -31,7 +31,10 @@ static void write_modules(struct gm_page *page, const struct gm_device_results *
     size_t rows = GM_MIN(count, GM_MIN(page->detail.rows, (size_t)MOST_MODULES));
     if (!count)
         return;
-    gm_table_begin(page, "By nn.Module, without submodules and optimizer state", columns);
+    GM_AUTO(gm_free)
+    char *title = gm_format("By %s, without submodules and optimizer state",
+                            gm_phrase(device->framework, GM_SAY_MODULE));
+    gm_table_begin(page, title, columns);
     for (size_t row = 0; row < rows; row++) {
         const struct gm_module_share *module = &device->makeup.modules.at[row];
         int64_t rest = module->bytes;

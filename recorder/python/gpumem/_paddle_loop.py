@@ -1,0 +1,155 @@
+"""Paddle's steps, epochs and named ranges, all of which exist only in Python."""
+
+from __future__ import annotations
+
+import collections
+import contextlib
+import functools
+import math
+import threading
+import weakref
+from collections.abc import Callable
+from typing import Any
+
+from . import _probe
+from ._state import with_subclasses
+from ._torch import call_after, guarded
+
+MAX_PROGRAMS = 16
+
+
+class _Epochs:
+    """The DataLoader that was started last before the first step is the one that trains."""
+
+    def __init__(self) -> None:
+        self.loader: Callable[[], object] = lambda: None
+        self.begun = 0
+        self.settled = False
+
+    def begin(self, loader: Any) -> None:
+        if loader is not self.loader():
+            if self.settled:
+                return
+            self.loader, self.begun = weakref.ref(loader), 0
+        self.begun += 1
+        if self.settled and self.begun == 2:
+            _probe.fact("epoch", "later")
+
+    def step(self) -> None:
+        if self.settled:
+            return
+        self.settled = True
+        loader: Any = self.loader()
+        # Only a plain sampler's length is sure to be had without running the job's code.
+        sampler = getattr(loader, "batch_sampler", None)
+        if self.begun == 1 and type(sampler).__module__.startswith("paddle."):
+            with contextlib.suppress(Exception):
+                _probe.fact("epoch_batches", len(loader))
+                _probe.fact("epoch", "first")
+
+
+class _Optimizers:
+    def __init__(self, paddle: Any, epochs: _Epochs) -> None:
+        self.paddle = paddle
+        self.epochs = epochs
+        self.thread = threading.local()
+        self.counted: weakref.WeakSet[object] = weakref.WeakSet()
+        self.programs: collections.deque[object] = collections.deque(maxlen=MAX_PROGRAMS)
+        self.total = 0
+        self.kinds: set[str] = set()
+
+    def _as_step(self, method: Callable[..., Any]) -> Callable[..., Any]:
+        """Only the outermost call counts. In a static graph, minimize() just builds the graph."""
+        probe = _probe.load()
+
+        @functools.wraps(method)
+        def step(optimizer: Any, *args: Any, **kwargs: Any) -> Any:
+            is_static = not self.paddle.in_dynamic_mode()
+            if is_static:
+                self.programs.append(self.paddle.static.default_main_program())
+            if is_static or getattr(self.thread, "inside", False):
+                return method(optimizer, *args, **kwargs)
+            self.thread.inside, finished = True, 0
+            probe.enter_optimizer()
+            try:
+                result = method(optimizer, *args, **kwargs)
+                finished = id(optimizer)
+                self.epochs.step()
+                return result
+            finally:
+                self.thread.inside = False
+                probe.leave_optimizer(finished)
+
+        vars(step)["_gpumem_counts"] = True
+        return step
+
+    def wrap_executor(self) -> None:
+        """In a static graph, a step is a run of a program that has an optimizer in it."""
+        executor = self.paddle.static.Executor
+        method = executor.run
+
+        @functools.wraps(method)
+        def run(runner: Any, program: Any = None, *args: Any, **kwargs: Any) -> Any:
+            result = method(runner, program, *args, **kwargs)
+            if self.programs:
+                ran = self.paddle.static.default_main_program() if program is None else program
+                ran = getattr(ran, "_program", ran)  # That of a CompiledProgram.
+                if any(ran is known for known in self.programs):
+                    self.epochs.step()
+                    _probe.load().leave_optimizer(id(ran))
+            return result
+
+        executor.run = run
+
+    def wrap_classes(self, *_: object) -> None:
+        for kind in with_subclasses(self.paddle.optimizer.Optimizer):
+            for name in ("step", "minimize"):
+                method = vars(kind).get(name)
+                if callable(method) and not hasattr(method, "_gpumem_counts"):
+                    setattr(kind, name, self._as_step(method))
+
+    def count_parameters(self, optimizer: Any, *_: object) -> None:
+        """Totals what optimizers are given, so that gradients beyond it show."""
+        if optimizer in self.counted:
+            return
+        self.counted.add(optimizer)
+        for entry in optimizer._parameter_list or ():
+            given = entry["params"] if isinstance(entry, dict) else entry
+            for parameter in given if isinstance(given, (list, tuple)) else [given]:
+                if isinstance(parameter, self.paddle.base.core.eager.Tensor):
+                    size = self.paddle.base.core.size_of_dtype(parameter.dtype)
+                    self.total += math.prod(parameter.shape) * size
+                    self.kinds.add(str(parameter.dtype).removeprefix("paddle."))
+        if self.total:
+            _probe.fact("optimizer_parameter_bytes", self.total)
+            _probe.fact("optimizer_parameter_types", " ".join(sorted(self.kinds)))
+
+
+def _watch_ranges(event: Any) -> None:
+    """Paddle itself looks at them only while its profiler runs."""
+    probe = _probe.load()
+
+    def begin(self: Any) -> None:
+        probe.begin_phase(id(self), _probe.encode(self.name))
+
+    call_after(event, "begin", "a named range", begin)
+    call_after(event, "end", "a named range", lambda self: probe.end_phase(id(self)))
+
+
+def watch(paddle: Any, *, from_import: bool) -> None:
+    epochs = _Epochs()
+    optimizers = _Optimizers(paddle, epochs)
+    with guarded("optimizer steps"):
+        bases = (paddle.optimizer.Optimizer, paddle.optimizer.AdamW)  # AdamW skips its base's.
+        optimizers.wrap_classes()
+        optimizers.wrap_executor()
+        for kind in bases:
+            call_after(kind, "__init__", "optimizer steps", optimizers.wrap_classes)
+    with guarded("named ranges"):
+        _watch_ranges(paddle.profiler.RecordEvent)
+    # A late start has missed some optimizers and epochs, and a part of them would mislead.
+    if from_import:
+        with guarded("epochs and the optimizer's parameters"):
+            for kind in bases:
+                call_after(kind, "__init__", "the parameters", optimizers.count_parameters)
+            call_after(paddle.io.DataLoader, "__iter__", "epochs", epochs.begin)
