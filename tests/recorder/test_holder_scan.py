@@ -92,3 +92,21 @@ def test_roles_and_modules(scanned):
     assert set(map(tuple, modules)) == {
         (stage, module) for stage in ("forward", "backward") for module in ("Linear", "BatchNorm1d")
     }
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize("leaks", [True, False])
+def test_a_librarys_globals_are_searched_only_while_memory_rises(record, gpu, leaks):
+    """The leak makes no new peak, since each step's spike is smaller by as much."""
+    script = f"""
+        import json, torch
+        json.kept = [torch.empty(1 << 20, device="cuda")]
+        for step in range(500):
+            torch.empty((1000 - step) << 16, device="cuda")
+            for _ in range(100):
+                torch.empty(16, device="cuda")
+            if {leaks}:
+                json.kept.append(torch.empty(1 << 10, device="cuda"))
+        """
+    query = "SELECT DISTINCT path FROM holdings WHERE reason = 'end'"
+    assert record(script, before=gpu).column(query) == ["json.kept[*]"] * leaks

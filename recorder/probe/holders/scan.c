@@ -23,6 +23,7 @@ enum {
     /* A leak could come and go within a window longer than this, so there a rise by a quarter
      * counts too. */
     LONG_WINDOW = 4096,
+    SETTLING_ALLOCATIONS = 20000,
 };
 
 /* The size of a CPU block is not known at its free, so two other levels stand in for the total. */
@@ -36,6 +37,7 @@ enum {
 struct gauge {
     int64_t level, at_last_scan;
     int64_t high, earlier_high; /* In this window, and in the one before it. */
+    int64_t low, earlier_low;   /* 0 before the first allocation. */
 };
 
 /* Under the link's lock. A window of allocations is half as long as all before it. */
@@ -43,6 +45,7 @@ static struct {
     struct gauge gauges[GAUGE_COUNT];
     int64_t allocations, window_end;
     bool scanned_in_window, scanned_in_earlier;
+    bool floor_rose; /* From one whole window to the next, the last time. */
 } watch;
 
 static _Atomic bool enabled, requested;
@@ -99,6 +102,17 @@ static void run_scan(enum gm_scan_reason reason, bool thorough)
     gm_python_set_collecting(was_collecting);
 }
 
+/* Then there is no leak, and nothing to look for among the libraries' million objects. */
+static bool has_settled(void)
+{
+    gm_link_lock_quietly();
+    bool settled =
+        !watch.allocations || (watch.allocations > SETTLING_ALLOCATIONS && !watch.floor_rose &&
+                               !watch.scanned_in_window && !watch.scanned_in_earlier);
+    gm_link_unlock();
+    return settled;
+}
+
 void gm_scan(enum gm_scan_reason reason)
 {
     if (started_in != getpid())
@@ -110,6 +124,7 @@ void gm_scan(enum gm_scan_reason reason)
     /* A thorough scan must not use up the time of those that follow it. */
     bool thorough = reason != GM_SCAN_GROWTH ||
                     (now - thorough_us > THOROUGH_EVERY_US && left > STAGE_LIMIT_US);
+    thorough &= reason == GM_SCAN_OOM || !has_settled();
     /* The thread's own time, so that a busy machine does not use up the allowance. */
     int64_t before = gm_clock_us(CLOCK_THREAD_CPUTIME_ID);
     run_scan(reason, thorough);
@@ -148,6 +163,8 @@ static void note_new_height(void)
 static void observe(struct gauge *gauge, int64_t level)
 {
     gauge->level = level;
+    if (!gauge->low || level < gauge->low)
+        gauge->low = level;
     if (level <= gauge->high)
         return;
     gauge->high = level;
@@ -159,9 +176,12 @@ static void observe(struct gauge *gauge, int64_t level)
 
 static void start_window(void)
 {
-    for (size_t i = 0; i < GAUGE_COUNT; i++) {
-        watch.gauges[i].earlier_high = watch.gauges[i].high;
-        watch.gauges[i].high = 0;
+    watch.floor_rose = false;
+    for (struct gauge *gauge = watch.gauges; gauge < watch.gauges + GAUGE_COUNT; gauge++) {
+        watch.floor_rose |= gauge->low > gauge->earlier_low;
+        gauge->earlier_high = gauge->high;
+        gauge->earlier_low = gauge->low;
+        gauge->high = gauge->low = 0;
     }
     watch.window_end = watch.allocations + GM_MAX(watch.allocations / 2, FIRST_WINDOW / 2);
     allowance_us[GM_SCAN_GROWTH] += WINDOW_ALLOWANCE_US;
