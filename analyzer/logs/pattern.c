@@ -12,12 +12,21 @@ struct gm_span gm_span_of(const char *text)
     return (struct gm_span){text, strlen(text)};
 }
 
+/* From 10.45 on, the JIT's search for a place to start passes over some of our matches. */
+static uint32_t start_option(void)
+{
+    char version[64] = "";
+    pcre2_config(PCRE2_CONFIG_VERSION, version);
+    return strverscmp(version, "10.45") >= 0 ? PCRE2_NO_START_OPTIMIZE : 0;
+}
+
 static void compile(struct gm_pattern *pattern)
 {
     int status;
     size_t offset;
     pattern->code = pcre2_compile((PCRE2_SPTR)pattern->source, PCRE2_ZERO_TERMINATED,
-                                  PCRE2_DUPNAMES | PCRE2_NO_AUTO_CAPTURE, &status, &offset, NULL);
+                                  PCRE2_DUPNAMES | PCRE2_NO_AUTO_CAPTURE | start_option(), &status,
+                                  &offset, NULL);
     if (pattern->code)
         pattern->match = pcre2_match_data_create_from_pattern(pattern->code, NULL);
     if (!pattern->match) {
