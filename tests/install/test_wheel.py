@@ -1,0 +1,160 @@
+"""The wheel of scripts/wheel, which builds it from the source archive, installed in each way."""
+
+import json
+import re
+import shutil
+import sys
+import zipfile
+from pathlib import Path
+
+import pytest
+from install import installs
+from support import ANALYZE, MIB, ROOT, need, run
+
+GLIBC = "2.28"
+JAX_ERROR = "Failed to allocate request for 6.27GiB (6727663616B) on device ordinal 0"
+
+
+@pytest.fixture(scope="module")
+def wheel(tmp_path_factory):
+    need("micromamba")
+    folder = tmp_path_factory.mktemp("dist")
+    return Path(run(ROOT / "scripts/wheel", ".", cwd=folder, timeout=1800).stdout.strip())
+
+
+@pytest.fixture(scope="module")
+def prefix(wheel, tmp_path_factory):
+    """An environment with nothing but gpumem in it, as pipx makes."""
+    folder = tmp_path_factory.mktemp("environment")
+    installs.pip(installs.make_environment(folder), "install", "--no-index", wheel)
+    return folder
+
+
+def conda_environment(folder, *packages):
+    run(need("micromamba"), "create", "-y", "-p", folder, "-c", "conda-forge", *packages)
+    return folder
+
+
+def in_bare_system(folder, *visible):
+    """A command that runs another where the only library is the oldest glibc, and libgcc_s."""
+    tools = ROOT / "build/wheel/tools"
+    (sysroot,) = tools.glob("*/sysroot")
+    command = [need("bwrap"), "--clearenv", "--proc", "/proc", "--dev", "/dev", "--tmpfs", "/tmp"]
+    command += ["--ro-bind", sysroot / "lib64", "/lib64"]
+    command += ["--ro-bind", sysroot / "usr/lib64/gconv", "/usr/lib64/gconv"]
+    command += ["--ro-bind", tools / "lib/libgcc_s.so.1", "/usr/lib64/libgcc_s.so.1"]
+    for path in visible:
+        command += ["--ro-bind", path, path]
+    return [*command, "--bind", folder, folder, "--chdir", folder]
+
+
+def test_it_is_small_and_its_tag_is_the_documented_glibc(wheel):
+    assert wheel.name.startswith("gpumem_profiler-")
+    assert wheel.name.endswith(f"-py3-none-manylinux_{GLIBC.replace('.', '_')}_x86_64.whl")
+    assert f"glibc {GLIBC}" in (ROOT / "docs/install.md").read_text()
+    assert wheel.stat().st_size < 6 * MIB
+
+
+def test_each_library_comes_with_its_licence_and_its_source(wheel):
+    with zipfile.ZipFile(wheel) as archive:
+        files = {name: archive.read(name) for name in archive.namelist()}
+    licences = {
+        name.split(".dist-info/licenses/")[1]: text.decode()
+        for name, text in files.items()
+        if ".dist-info/licenses/" in name
+    }
+    entry = r"\n(\S+) .*\n  Licence: (.+)\n  Source:  \w+://.+\n  Files:   (.+)"
+    entries = re.findall(entry, licences["NOTICE"])
+    binaries = {Path(name).name for name, text in files.items() if text.startswith(b"\x7fELF")}
+    foreign = {name for name in binaries if "gpumem" not in name}
+    assert {name for _, _, names in entries for name in names.split()} == foreign
+    for package, licence, _ in entries:
+        texts = "".join(text for name, text in licences.items() if name.startswith(f"{package}/"))
+        assert licence == "blessing" or re.search("(?i)warrant", texts), package
+    assert "Eclipse Public License" in licences["graphviz/COPYING"]
+    assert "GNU GENERAL PUBLIC LICENSE" in licences["elfutils/COPYING-GPLV3"]
+    assert [name for name, text in files.items() if bytes(ROOT / "build") in text] == []
+
+
+def test_it_records_and_draws_graphs_with_nothing_but_the_oldest_glibc(prefix, tmp_path):
+    version = "{}.{}".format(*sys.version_info)
+    python = conda_environment(tmp_path / "python", f"python={version}", "libstdcxx")
+    (tmp_path / "work").mkdir()
+    bare = in_bare_system(tmp_path / "work", prefix)
+    assert f"version {GLIBC}" in run(*bare, "/lib64/libc.so.6").stdout
+
+    # Python and PyTorch bring their own libraries, in folders that the loader does not search.
+    installs.lend_torch(python)
+    with_python = in_bare_system(tmp_path / "work", prefix, python, installs.TORCH_FOLDER)
+    job = shutil.copy(installs.JOB, tmp_path / "work")
+    record = prefix / "bin/gpumem-record"
+    run(*with_python, record, "--native", python / "bin/python", job)
+    done = run(*bare, prefix / "bin/gpumem-analyze", "--json", "-", "run.db")
+    installs.check_results(json.loads(done.stdout))
+    page = (tmp_path / "work/run.html").read_text()
+    assert 'class="node ' in page
+    assert "at::detail::empty_cpu" in page
+
+    (tmp_path / "work/job.log").write_text(JAX_ERROR, encoding="utf-16")
+    done = run(*bare, prefix / "bin/gpumem-analyze", "--json", "-", "job.log")
+    assert json.loads(done.stdout)["messages"][0]["requested_bytes"] == 6727663616
+
+
+def test_it_reads_public_files_as_a_build_with_the_systems_libraries(prefix, public_data, tmp_path):
+    lines = (public_data / "oom-messages.jsonl").read_text().splitlines()
+    (tmp_path / "all.log").write_text("\n\n".join(json.loads(line)["text"] for line in lines))
+    snapshots = sorted((public_data / "snapshots").rglob("*.p*k*l*"), key=lambda p: p.stat().st_size)
+    assert snapshots
+    for path in [tmp_path / "all.log", *snapshots[:5]]:
+        ours, theirs = (
+            run(program, "--json", "-", path, cwd=tmp_path).stdout
+            for program in (prefix / "bin/gpumem-analyze", ANALYZE)
+        )
+        assert json.loads(ours) == json.loads(theirs)
+
+
+def test_a_link_to_the_program_records_another_environments_python(prefix, tmp_path):
+    for name in ("gpumem-record", "gpumem-analyze"):
+        (tmp_path / name).symlink_to(prefix / "bin" / name)
+    env = {"PATH": f"{tmp_path}:/usr/bin:/bin"}
+    installs.check_launcher(prefix, sys.executable, tmp_path, program="gpumem-record", env=env)
+    installs.check_extras(prefix)
+
+
+def test_its_libraries_and_the_jobs_stay_apart(prefix, tmp_path):
+    (tmp_path / "theirs").mkdir()
+    for name in ("libsqlite3.so.0", "libgvc.so.7", "libcdt.so.6", "libelf.so.1"):
+        (tmp_path / "theirs" / name).write_text("not a library of ours")
+    env = {"LD_LIBRARY_PATH": str(tmp_path / "theirs")}
+    found, _ = installs.record_and_analyze(prefix, sys.executable, tmp_path, "--native", env=env)
+    ours = {Path(name).name for name in found["mapped"] if name.startswith(str(prefix))}
+    assert ours == {"libgpumem-probe.so", "libunwind.so.8"}
+    assert not found["libunwind_is_visible"]
+    assert found["library_path"] == env["LD_LIBRARY_PATH"]
+
+
+def test_pip_install_user(wheel, tmp_path):
+    python, base = Path(sys.executable).resolve(), tmp_path / "home" / ".local"
+    env = {"PYTHONUSERBASE": str(base), "PYTHONNOUSERSITE": "", "PIP_BREAK_SYSTEM_PACKAGES": "1"}
+    installs.pip(python, "install", "--no-index", "--user", "--ignore-installed", wheel, env=env)
+    installs.lend_torch(base)
+    installs.check_extras(base)
+    installs.check_launcher(base, python, tmp_path, env=env)
+    installs.check_package(base, python, tmp_path, env)
+
+
+def test_pip_install_target_into_a_folder_that_is_then_moved(wheel, tmp_path):
+    installs.pip(sys.executable, "install", "--no-index", "--target", tmp_path / "first", wheel)
+    target = (tmp_path / "first").rename(tmp_path / "my packages")
+    installs.check_extras(target)
+    installs.check_package(target, sys.executable, tmp_path, {"PYTHONPATH": str(target)})
+    target = target.rename(tmp_path / "packages:2")
+    installs.check_launcher(target, sys.executable, tmp_path)
+
+
+def test_a_build_with_a_newer_pcre2_reads_the_same_figures(tmp_path):
+    """Its JIT passes over the size in brackets, unless it is told not to optimize the start."""
+    newer = conda_environment(tmp_path / "pcre2", "pcre2=10.47") / "lib/libpcre2-8.so.0"
+    env = {"LD_PRELOAD": str(newer)}
+    done = run(ANALYZE, "--json", "-", "-", input=JAX_ERROR, cwd=tmp_path, env=env)
+    assert json.loads(done.stdout)["messages"][0]["requested_bytes"] == 6727663616
