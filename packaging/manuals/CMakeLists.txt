@@ -17,4 +17,4 @@ add_custom_command(
   VERBATIM)
 add_custom_target(manuals ALL DEPENDS "${share}/man/man1/gpumem-record.1")
 install(DIRECTORY "${share}/man" "${share}/bash-completion" "${share}/zsh" "${share}/fish"
-        DESTINATION "${GPUMEM_SHARE_DIR}")
+        DESTINATION "${GPUMEM_SHARE_DIR}" OPTIONAL)

@@ -1,5 +1,6 @@
 """write.py SHARE DATE PROGRAM...: writes each program's man page and completions under SHARE."""
 
+import subprocess
 import sys
 from pathlib import Path
 
@@ -9,7 +10,13 @@ import man_page
 
 
 def main(share: str, date: str, *programs: str) -> None:
-    for page in map(help_text.read, programs):
+    try:
+        pages = [help_text.read(program) for program in programs]
+    except (OSError, subprocess.CalledProcessError) as error:
+        # As where /tmp is mounted noexec. The programs may well run once they are installed.
+        print(f"No man pages or completions, since a program does not run here: {error}")
+        return
+    for page in pages:
         texts = {
             f"man/man1/{page.program}.1": man_page.write(page, date),
             f"bash-completion/completions/{page.program}": completions.bash(page),

@@ -23,7 +23,9 @@ class Package:
 
     def licence_files(self) -> list[Path]:
         # PCRE2's file in info/ only points to the one in share/.
-        return sorted([*self.folder.glob("info/licenses/*"), *self.folder.glob("share/doc/*/LICEN*")])
+        return sorted(
+            [*self.folder.glob("info/licenses/*"), *self.folder.glob("share/doc/*/LICEN*")]
+        )
 
     def source(self) -> str:
         """The address of the source archive that its recipe starts from."""

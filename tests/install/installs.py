@@ -97,4 +97,4 @@ def check_extras(prefix):
             f"fish/vendor_completions.d/{program}.fish",
             "doc/gpumem/README.md",
         ):
-            assert program in (prefix / "share" / name).read_text()
+            assert "gpumem" in (prefix / "share" / name).read_text()

@@ -18,8 +18,9 @@ JAX_ERROR = "Failed to allocate request for 6.27GiB (6727663616B) on device ordi
 @pytest.fixture(scope="module")
 def wheel(tmp_path_factory):
     need("micromamba")
-    folder = tmp_path_factory.mktemp("dist")
-    return Path(run(ROOT / "scripts/wheel", ".", cwd=folder, timeout=1800).stdout.strip())
+    folder = tmp_path_factory.mktemp("wheel")
+    env = {"GPUMEM_WHEEL_TOOLS": "tools"}
+    return Path(run(ROOT / "scripts/wheel", ".", cwd=folder, env=env, timeout=1800).stdout.strip())
 
 
 @pytest.fixture(scope="module")
@@ -35,9 +36,8 @@ def conda_environment(folder, *packages):
     return folder
 
 
-def in_bare_system(folder, *visible):
+def in_bare_system(tools, folder, *visible):
     """A command that runs another where the only library is the oldest glibc, and libgcc_s."""
-    tools = ROOT / "build/wheel/tools"
     (sysroot,) = tools.glob("*/sysroot")
     command = [need("bwrap"), "--clearenv", "--proc", "/proc", "--dev", "/dev", "--tmpfs", "/tmp"]
     command += ["--ro-bind", sysroot / "lib64", "/lib64"]
@@ -73,19 +73,20 @@ def test_each_library_comes_with_its_licence_and_its_source(wheel):
         assert licence == "blessing" or re.search("(?i)warrant", texts), package
     assert "Eclipse Public License" in licences["graphviz/COPYING"]
     assert "GNU GENERAL PUBLIC LICENSE" in licences["elfutils/COPYING-GPLV3"]
-    assert [name for name, text in files.items() if bytes(ROOT / "build") in text] == []
+    assert [name for name, text in files.items() if bytes(wheel.parent) in text] == []
 
 
-def test_it_records_and_draws_graphs_with_nothing_but_the_oldest_glibc(prefix, tmp_path):
+def test_it_records_and_draws_graphs_with_nothing_but_the_oldest_glibc(wheel, prefix, tmp_path):
+    system = (wheel.parent / "tools/tools", tmp_path / "work")
     version = "{}.{}".format(*sys.version_info)
     python = conda_environment(tmp_path / "python", f"python={version}", "libstdcxx")
     (tmp_path / "work").mkdir()
-    bare = in_bare_system(tmp_path / "work", prefix)
+    bare = in_bare_system(*system, prefix)
     assert f"version {GLIBC}" in run(*bare, "/lib64/libc.so.6").stdout
 
     # Python and PyTorch bring their own libraries, in folders that the loader does not search.
     installs.lend_torch(python)
-    with_python = in_bare_system(tmp_path / "work", prefix, python, installs.TORCH_FOLDER)
+    with_python = in_bare_system(*system, prefix, python, installs.TORCH_FOLDER)
     job = shutil.copy(installs.JOB, tmp_path / "work")
     record = prefix / "bin/gpumem-record"
     run(*with_python, record, "--native", python / "bin/python", job)
@@ -103,7 +104,9 @@ def test_it_records_and_draws_graphs_with_nothing_but_the_oldest_glibc(prefix, t
 def test_it_reads_public_files_as_a_build_with_the_systems_libraries(prefix, public_data, tmp_path):
     lines = (public_data / "oom-messages.jsonl").read_text().splitlines()
     (tmp_path / "all.log").write_text("\n\n".join(json.loads(line)["text"] for line in lines))
-    snapshots = sorted((public_data / "snapshots").rglob("*.p*k*l*"), key=lambda p: p.stat().st_size)
+    snapshots = sorted(
+        (public_data / "snapshots").rglob("*.p*k*l*"), key=lambda p: p.stat().st_size
+    )
     assert snapshots
     for path in [tmp_path / "all.log", *snapshots[:5]]:
         ours, theirs = (
