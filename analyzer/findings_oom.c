@@ -142,6 +142,20 @@ static void admit_doubt(struct gm_text *text, const struct gm_device_results *de
     describe_tensors(text, failure);
 }
 
+/* A loop that fails within three rounds shows no rate, so a leak in it would pass unnamed. */
+static void mention_list(struct gm_text *text, const struct gm_failure *failure, int64_t waste)
+{
+    const struct gm_keeper *keeper = failure->keepers.at;
+    bool doubtful = failure->cause == GM_OOM_WORKING_SET || failure->cause == GM_OOM_UNKNOWN ||
+                    (failure->cause == GM_OOM_FRAGMENTATION && keeper->bytes > 2 * waste);
+    if (!doubtful || !failure->keepers.count || !keeper->type || keeper->items < 2 ||
+        strcmp(keeper->type, "list") != 0 || 2 * keeper->bytes < failure->totals.allocated)
+        return;
+    gm_text_printf(
+        text, " The list %s held %s in %s items: if it gains one with each batch, that is a leak.",
+        keeper->path, gm_bytes(keeper->bytes).text, gm_thousands(keeper->items).text);
+}
+
 static void explain(struct gm_text *text, const struct gm_device_results *device,
                     const struct gm_failure *failure)
 {
@@ -181,6 +195,7 @@ static void explain(struct gm_text *text, const struct gm_device_results *device
     default:
         admit_doubt(text, device, failure, &suspects);
     }
+    mention_list(text, failure, suspects.waste);
 }
 
 static const char *first_choice(const struct gm_device_results *device,

@@ -203,6 +203,13 @@ def weights_in_a_list():
 
 
 @job
+def short_evaluation():
+    model, outputs = mlp(4, 2048), []
+    for _ in range(9):
+        outputs.append(model(torch.empty(20_000, 2048, device="cuda")))
+
+
+@job
 def first_step_with_some_waste():
     """The waste would meet the failed request, but the step needs 1.88 GiB."""
     train(mlp(24, 2048), 5500)

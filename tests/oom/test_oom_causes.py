@@ -136,6 +136,12 @@ def test_a_loop_before_the_first_backward_pass_is_not_taken_for_a_certain_leak(r
     assert "one forward pass" in doubted["fix"] and "one forward pass" not in certain["fix"]
 
 
+def test_a_list_that_may_be_leaking_is_named_even_without_a_rate(runs):
+    [short], [plain] = runs.findings("short_evaluation"), runs.findings("working_set")
+    assert "short_evaluation.outputs" in short["summary"] and "leak" in short["summary"]
+    assert "leak" not in plain["summary"]
+
+
 def test_the_line_that_pins_is_named(runs):
     [pin] = runs.oom("fragmentation")["fragmentation"]["pinned_by"]
     assert pin["source"].endswith("# pins")
