@@ -67,7 +67,9 @@ static struct gm_device_results *describe(struct gm_stacks *stacks, const struct
         .capability = gm_results_text(results, gm_run_text(stacks->run, device->capability)),
         .flags = device->flags | (device->trimmed.events ? GM_DEVICE_PARTIAL_HISTORY : 0),
         .trimmed = device->trimmed,
-        .framework = device->flags & GM_DEVICE_PADDLE ? GM_FRAMEWORK_PADDLE : GM_FRAMEWORK_PYTORCH,
+        .framework = device->flags & GM_DEVICE_REPORTED ? GM_FRAMEWORK_OWN
+                     : device->flags & GM_DEVICE_PADDLE ? GM_FRAMEWORK_PADDLE
+                                                        : GM_FRAMEWORK_PYTORCH,
         .capacity_bytes = device->total_bytes,
         .reported_peak_allocated = device->reported_peak_allocated,
         .reported_peak_reserved = device->reported_peak_reserved,
@@ -292,6 +294,7 @@ static void find_worst(struct gm_device_scan *scan)
                               : gm_sampled_ledger(gm_has_layout(found) ? &layout : NULL,
                                                   &found->worst, &scan->readings);
     gm_aged_weigh(&scan->aged, stacks, &state.extents[GM_EXTENT_LIVE], found);
+    found->worst.ledger.of_blocks = found->framework == GM_FRAMEWORK_OWN;
     if (!found->ooms.count && scan->libraries.heard)
         gm_ledger_name(&found->worst.ledger, &scan->libraries_at_peak, found->capacity_bytes,
                        gm_is_drivers(found) ? moment->totals.reserved : GM_UNKNOWN);

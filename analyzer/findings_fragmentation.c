@@ -26,8 +26,7 @@ const char *gm_fragmentation_fix(struct gm_results *results, const struct gm_dev
             return "Expandable segments are already on. Pad or bucket the batches so that sizes "
                    "repeat, and allocate long-lived tensors before the loop.";
     if (expandable_did_not_fit(&device->replay))
-        return "Pad or bucket the batches so that sizes repeat, and allocate long-lived tensors "
-               "before the loop.";
+        return gm_phrase(device->framework, GM_FIX_REPEAT_SIZES);
     return gm_phrase(device->framework, GM_FIX_FRAGMENTATION);
 }
 

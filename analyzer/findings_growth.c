@@ -26,17 +26,15 @@ const char *gm_growth_fix(const struct gm_growth *growth)
     case GM_GROWTH_GRAPH:
         return gm_phrase(growth->framework, GM_FIX_KEPT_GRAPH);
     case GM_GROWTH_GROWING_TENSOR:
-        return "Move each piece to the CPU before joining it, or keep a running summary instead "
-               "of all the values.";
+        return gm_phrase(growth->framework, GM_FIX_GROWING_TENSOR);
     default:
-        return "Find the list, dict or attribute that keeps this line's result. Keep .item() or "
-               ".detach().cpu() instead, or bound or clear the container.";
+        return gm_phrase(growth->framework, GM_FIX_KEPT);
     }
 }
 
 static void describe_source(struct gm_text *text, const struct gm_growth *growth)
 {
-    const char *line = growth->blame->label;
+    const char *line = growth->blame->label, *tensor = gm_phrase(growth->framework, GM_SAY_TENSOR);
     if (growth->in_pool)
         gm_text_printf(text, ": %s's pool keeps taking more from the driver, at %s",
                        growth->library, line);
@@ -46,11 +44,11 @@ static void describe_source(struct gm_text *text, const struct gm_growth *growth
     else if (growth->cause == GM_GROWTH_GRAPH)
         gm_text_printf(text, ": the autograd graph built at %s is kept", line);
     else if (growth->cause == GM_GROWTH_GROWING_TENSOR)
-        gm_text_printf(text, ": a tensor is rebuilt ever larger at %s", line);
+        gm_text_printf(text, ": a %s is rebuilt ever larger at %s", tensor, line);
     else if (growth->blame->place)
-        gm_text_printf(text, ": tensors made at %s are kept", line);
+        gm_text_printf(text, ": %ss made at %s are kept", tensor, line);
     else
-        gm_text_puts(text, ", in tensors that have no stack");
+        gm_text_printf(text, ", in %ss that have no stack", tensor);
     if (growth->caller)
         gm_text_printf(text, " (called from %s)", growth->caller->label);
     gm_text_puts(text, ".");
@@ -179,11 +177,7 @@ static void add_plateau(struct gm_results *results, const struct gm_device_resul
     struct gm_finding finding = {
         .kind = "stopped_growth",
         .severity = bounded_severity(device, growth),
-        .fix =
-            growth->library
-                ? NULL
-                : "If the memory is needed elsewhere, keep fewer of these tensors, or keep them on "
-                  "the CPU.",
+        .fix = growth->library ? NULL : gm_phrase(growth->framework, GM_FIX_PLATEAU),
     };
     add(results, device, growth, finding, &text);
 }

@@ -2,11 +2,14 @@
 #include "analyzer/ledger.h"
 #include "analyzer/oom.h"
 #include "analyzer/outside/outside.h"
+#include "analyzer/own_allocator.h"
 
-static void describe_tensors(struct gm_text *text, const struct gm_failure *failure)
+static void describe_tensors(struct gm_text *text, const struct gm_device_results *device,
+                             const struct gm_failure *failure)
 {
     const struct gm_share *share = failure->sites.at;
-    gm_text_printf(text, " Tensors already held %s", gm_bytes(failure->totals.allocated).text);
+    gm_text_printf(text, " %s already held %s", gm_phrase(device->framework, GM_SAY_TENSORS_TITLE),
+                   gm_bytes(failure->totals.allocated).text);
     if (failure->sites.count && share->site->place)
         gm_text_printf(text, "; the largest part, %s, came from %s", gm_bytes(share->bytes).text,
                        share->site->label);
@@ -104,7 +107,7 @@ static void blame_working_set(struct gm_text *text, const struct gm_device_resul
     else
         gm_text_printf(text, " The job needs more than the %s that it can have of the card's %s.",
                        gm_bytes(suspects->room).text, gm_bytes(failure->capacity_bytes).text);
-    describe_tensors(text, failure);
+    describe_tensors(text, device, failure);
     int64_t pools = gm_part(&failure->ledger, GM_PART_PRIVATE_POOLS);
     if (pools && 10 * pools >= suspects->room)
         gm_text_printf(text, " Private pools kept another %s.", gm_bytes(pools).text);
@@ -139,7 +142,7 @@ static void admit_doubt(struct gm_text *text, const struct gm_device_results *de
                      " The history is too short to tell a leak from a job that is too large.");
     else
         gm_text_puts(text, " The figures show no single cause.");
-    describe_tensors(text, failure);
+    describe_tensors(text, device, failure);
 }
 
 /* A loop that fails within three rounds shows no rate, so a leak in it would pass unnamed. */
@@ -204,7 +207,8 @@ static const char *first_choice(const struct gm_device_results *device,
     gm_vec_each (remedy, &failure->remedies)
         if (remedy->cures)
             return remedy->advice;
-    if (failure->capacity_bytes == GM_UNKNOWN && device->index != GM_CPU)
+    if (failure->capacity_bytes == GM_UNKNOWN && device->index != GM_CPU &&
+        device->framework != GM_FRAMEWORK_OWN)
         return "Record the job with gpumem-record, which sees the whole card. Meanwhile, start "
                "with the sites that held most at that moment.";
     return "Start with the sites that held most at that moment.";
@@ -246,7 +250,9 @@ static void add_failure(struct gm_results *results, const struct gm_device_resul
     if (failure->site->place)
         gm_text_printf(&text, " at %s", failure->site->label);
     gm_text_puts(&text, ".");
-    if (!gm_outside_explain(&text, device, failure))
+    if (gm_own_explain(&text, device, failure))
+        describe_tensors(&text, device, failure);
+    else if (!gm_outside_explain(&text, device, failure))
         explain(&text, device, failure);
     describe_retries(&text, device, failure, told);
     const char *fix = gm_blame_exception(&text, failure);

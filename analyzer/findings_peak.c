@@ -52,10 +52,11 @@ static void find_huge_tensors(struct gm_results *results, const struct gm_device
     if (!huge->site || huge->count > MOST_HUGE_TENSORS || huge->peak_bytes < peak / 2)
         return;
     GM_AUTO(gm_text_deinit) struct gm_text text = {0};
+    const char *tensor = gm_phrase(device->framework, GM_SAY_TENSOR);
     if (huge->count == 1)
-        gm_text_puts(&text, "One tensor makes");
+        gm_text_printf(&text, "One %s makes", tensor);
     else
-        gm_text_printf(&text, "Just %s tensors make", gm_thousands(huge->count).text);
+        gm_text_printf(&text, "Just %s %ss make", gm_thousands(huge->count).text, tensor);
     gm_text_printf(&text, " %s of the peak of %s on %s.", gm_bytes(huge->peak_bytes).text,
                    gm_bytes(peak).text, device->title);
     if (huge->site->place && huge->count == 1)

@@ -90,12 +90,13 @@ static bool is_in_oom_fix(const struct gm_device_results *device)
 
 void gm_find_settings(struct gm_results *results)
 {
-    bool replayed = false, by_paddle = false;
+    bool replayed = false, by_paddle = false, by_own = false;
     gm_vec_each (each, &results->devices) {
         const struct gm_device_results *device = *each;
         const struct gm_replay *replay = &device->replay;
         replayed |= replay->allocations > 0;
         by_paddle |= device->framework == GM_FRAMEWORK_PADDLE;
+        by_own |= device->framework == GM_FRAMEWORK_OWN;
         if (replay->advised && !is_in_oom_fix(device))
             add_advice(results, device);
         else if (replay->allocations && !replay->what_ifs.count && !device->minor)
@@ -108,6 +109,11 @@ void gm_find_settings(struct gm_results *results)
                  "Record the job again under other FLAGS_ settings, and compare the two with "
                  "--baseline.",
                  GM_UNKNOWN);
+    else if (results->what_if_asked && by_own)
+        add_note(
+            results, NULL, "no_replay",
+            "--what-if does not apply to a program's own allocator, of which there is no model.",
+            "Record the changed program, and compare the two with --baseline.", GM_UNKNOWN);
     else if (results->what_if_asked && !replayed)
         add_note(results, NULL, "no_replay",
                  "--what-if has nothing to replay: that takes a history of a GPU's blocks and "

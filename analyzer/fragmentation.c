@@ -13,7 +13,8 @@ static const struct gm_placed_block *blocks_of(const struct gm_layout *layout,
 
 bool gm_takes_any_size(const struct gm_layout *layout, const struct gm_placed_segment *segment)
 {
-    return gm_extent_origin(layout->stacks, &segment->extent)->flags & GM_ORIGIN_PADDLE;
+    return gm_extent_origin(layout->stacks, &segment->extent)->flags &
+           (GM_ORIGIN_PADDLE | GM_ORIGIN_REPORTED);
 }
 
 bool gm_is_small_pool(const struct gm_layout *layout, const struct gm_placed_segment *segment)

@@ -363,7 +363,7 @@ static const char *why_undecided(const struct gm_growth_scan *scan,
     if (device->flags & GM_DEVICE_NO_HISTORY)
         return "The input holds one moment and no history, so growth cannot be judged.";
     if (!scan->loops->steps)
-        return "There are no step marks and no loop was found, so growth cannot be judged.";
+        return gm_phrase(device->framework, GM_SAY_NO_STEPS);
     return "There are too few steps to tell growth from warm-up; it takes at least 4.";
 }
 

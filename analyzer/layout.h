@@ -45,7 +45,7 @@ static inline bool gm_is_expandable(const struct gm_origin *origin)
 /** The largest request that the allocator serves from its pool of small blocks. */
 #define GM_LARGEST_SMALL GM_MIB
 
-/** Whether it is Paddle's, to which the pools of small and large blocks do not apply. */
+/** Whether it is not PyTorch's, so that the pools of small and large blocks do not apply. */
 bool gm_takes_any_size(const struct gm_layout *layout, const struct gm_placed_segment *segment);
 bool gm_is_small_pool(const struct gm_layout *layout, const struct gm_placed_segment *segment);
 /** Adds one segment's figures. */

@@ -34,6 +34,9 @@ static struct gm_ledger_row part_row(const struct gm_ledger *ledger, enum gm_led
         (ledger->libraries.count || ledger->without_framework)) {
         label = "Context and the rest";
         row.meaning = "What else this process holds: its CUDA context, kernels and graphs";
+    } else if (part == GM_PART_TENSORS && ledger->of_blocks) {
+        label = "Blocks";
+        row.meaning = "What the allocator has handed out";
     } else if (part == GM_PART_IDLE && ledger->without_framework) {
         label = "Pools' cache";
         row.meaning = "Free, but kept by the driver's stream-ordered pools";

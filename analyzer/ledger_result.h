@@ -46,6 +46,7 @@ struct gm_ledger {
     int64_t capacity;
     int64_t parts[GM_PART_COUNT];
     struct gm_named_parts libraries;
+    bool of_blocks;         /* A program's own allocator has no tensors. */
     bool without_framework; /* The parts of a framework's allocator do not apply. */
 };
 

@@ -2,6 +2,7 @@
 
 #include "analyzer/ledger.h"
 #include "analyzer/outside/outside.h"
+#include "analyzer/own_allocator.h"
 #include "analyzer/replay/settings.h"
 #include "analyzer/shares.h"
 
@@ -156,6 +157,7 @@ static void describe_last(struct gm_oom_scan *scan)
     gm_readings_at_failure(scan->readings, &failure);
     borrow_split(scan->device, &failure);
     failure.ledger = gm_failure_ledger(layout, &failure, stream);
+    failure.ledger.of_blocks = scan->device->framework == GM_FRAMEWORK_OWN;
     gm_ledger_name(&failure.ledger, &failure.libraries, failure.capacity_bytes,
                    gm_is_drivers(scan->device) ? failure.totals.reserved : GM_UNKNOWN);
     gm_vec_push(&scan->device->ooms, failure);
@@ -281,6 +283,7 @@ void gm_oom_scan_explain(struct gm_oom_scan *scan)
         failure->survived = failure != gm_vec_last(&device->ooms) || outlived_last(scan);
         failure->cause = gm_oom_cause_of(device, failure);
         failure->cause = gm_outside_cause(device, failure);
+        gm_own_revise_cause(device, failure);
     }
     join_alike(device);
 }

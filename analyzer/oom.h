@@ -51,6 +51,9 @@ struct gm_suspects gm_suspects_of(const struct gm_device_results *device,
 enum gm_oom_cause gm_oom_cause_of(const struct gm_device_results *device,
                                   const struct gm_failure *failure);
 
+/** Growth was judged, or the job failed in its first two steps, or the last two ended alike. */
+bool gm_is_leak_free(const struct gm_device_results *device, const struct gm_failure *failure);
+
 /** Whether less waste in the allocator might cure the failure, and not only put it off. */
 bool gm_waste_matters(const struct gm_device_results *device, const struct gm_failure *failure);
 

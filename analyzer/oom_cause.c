@@ -167,8 +167,7 @@ static bool find_culprit(const struct gm_failure *failure, const struct gm_suspe
     return together && together + suspects->available >= failure->requested_bytes;
 }
 
-/* Growth was judged, or the job failed in its first two steps, or the last two ended alike. */
-static bool is_leak_free(const struct gm_device_results *device, const struct gm_failure *failure)
+bool gm_is_leak_free(const struct gm_device_results *device, const struct gm_failure *failure)
 {
     if (device->aged.bytes && !device->growth.count)
         return false;
@@ -188,7 +187,7 @@ static bool needs_too_much(const struct gm_device_results *device, const struct 
     bool had_the_card = failure->foreign.all != GM_UNKNOWN;
     bool exceeds_card =
         capacity != GM_UNKNOWN && failure->totals.allocated + failure->requested_bytes > capacity;
-    return (had_the_card || exceeds_card) && is_leak_free(device, failure);
+    return (had_the_card || exceeds_card) && gm_is_leak_free(device, failure);
 }
 
 enum gm_oom_cause gm_oom_cause_of(const struct gm_device_results *device,

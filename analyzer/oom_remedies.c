@@ -69,12 +69,10 @@ static void against_pins(const struct patient *patient)
         if (!pin->site->place || pin->bytes < 2 * pin->own_bytes || is_growing(patient, pin->site))
             continue;
         const char *advice = gm_results_format(
-            patient->results,
-            "Its blocks, %s in all, keep larger segments from being released. Allocate them "
-            "before the large tensors, keep them on the CPU, or free them sooner.",
-            gm_bytes(pin->own_bytes).text);
-        const char *title =
-            gm_results_format(patient->results, "Move the tensors from %s", pin->site->label);
+            patient->results, "Its blocks, %s in all, keep larger segments from being released. %s",
+            gm_bytes(pin->own_bytes).text, say(patient, GM_FIX_PINS));
+        const char *title = gm_results_format(patient->results, "Move the %ss from %s",
+                                              say(patient, GM_SAY_TENSOR), pin->site->label);
         offer(patient, GM_OOM_CAUSE_COUNT,
               (struct gm_remedy){"move_pins", title, advice, .bytes = pin->bytes});
     }
@@ -100,8 +98,7 @@ static void against_waste(const struct patient *patient)
                    (struct gm_remedy){"repeat_sizes", "Reduce fragmentation",
                                       fragmented
                                           ? gm_fragmentation_fix(patient->results, patient->device)
-                                          : "Pad or bucket the batches so that sizes repeat, and "
-                                            "allocate long-lived tensors before the loop.",
+                                          : say(patient, GM_FIX_REPEAT_SIZES),
                                       .bytes = waste});
     (by_streams ? offer_cure : offer)(
         patient, GM_OOM_FRAGMENTATION,
@@ -165,9 +162,7 @@ static void against_the_request(const struct patient *patient)
 {
     const struct gm_failure *failure = patient->failure;
     struct gm_remedy remedy = {"smaller_request", "Shrink the request",
-                               "Check the shapes on this line for an unintended broadcast, or "
-                               "compute the result in chunks.",
-                               .bytes = failure->requested_bytes};
+                               say(patient, GM_FIX_REQUEST), .bytes = failure->requested_bytes};
     if (failure->cause == GM_OOM_SINGLE_REQUEST)
         offer_cure(patient, GM_OOM_SINGLE_REQUEST, remedy);
     else if (4 * failure->requested_bytes >=
@@ -202,16 +197,16 @@ static void against_the_working_set(const struct patient *patient)
           (struct gm_remedy){"smaller_optimizer", "Shrink the optimizer",
                              say(patient, GM_FIX_OPTIMIZER), .bytes = bytes[GM_STAGE_OPTIMIZER]});
     const struct gm_site *site = failure->resident.site;
+    const char *tensor = say(patient, GM_SAY_TENSOR);
     if (site && site->place && !is_growing(patient, site))
-        offer(patient, GM_OOM_WORKING_SET,
-              (struct gm_remedy){
-                  "smaller_tensors",
-                  gm_results_format(patient->results, "Shrink the tensors from %s", site->label),
-                  gm_results_format(patient->results,
-                                    "Make the tensors from %s smaller or fewer: use a lower "
-                                    "precision, or keep them on the CPU until they are needed.",
-                                    site->label),
-                  .bytes = failure->resident.bytes});
+        offer(
+            patient, GM_OOM_WORKING_SET,
+            (struct gm_remedy){
+                "smaller_tensors",
+                gm_results_format(patient->results, "Shrink the %ss from %s", tensor, site->label),
+                gm_results_format(patient->results, "Make the %ss from %s smaller or fewer: %s",
+                                  tensor, site->label, say(patient, GM_FIX_RESIDENT)),
+                .bytes = failure->resident.bytes});
 }
 
 static int compare_remedies(const void *left, const void *right)

@@ -3,13 +3,33 @@
 #define RECOMPUTE "paddle.distributed.fleet.utils.recompute()"
 #define SHARDING "paddle.distributed.sharding.group_sharded_parallel()"
 
-/* Each row has PyTorch's words, then Paddle's. */
-static const char *const phrases[GM_PHRASE_COUNT][GM_FRAMEWORK_COUNT] = {
+/* Each row has PyTorch's words, then Paddle's unless they are the same. */
+static const char *const phrases[GM_PHRASE_COUNT][GM_FRAMEWORK_OWN] = {
     [GM_SAY_FRAMEWORK] = {"PyTorch", "Paddle"},
     [GM_SAY_MODULE] = {"nn.Module", "nn.Layer"},
     [GM_SAY_CHECKPOINT] = {"torch.utils.checkpoint", RECOMPUTE},
     [GM_SAY_NO_GRAD] = {"torch.no_grad()", "paddle.no_grad()"},
     [GM_SAY_GRAD] = {"torch.autograd.grad()", "paddle.grad()"},
+    [GM_SAY_TENSOR] = {"tensor"},
+    [GM_SAY_TENSORS_TITLE] = {"Tensors"},
+    [GM_SAY_EMPTY_CACHE] = {"empty_cache()"},
+    [GM_SAY_NO_STEPS] =
+        {"There are no step marks and no loop was found, so growth cannot be judged."},
+    [GM_FIX_KEPT] =
+        {"Find the list, dict or attribute that keeps this line's result. Keep .item() or "
+         ".detach().cpu() instead, or bound or clear the container."},
+    [GM_FIX_GROWING_TENSOR] =
+        {"Move each piece to the CPU before joining it, or keep a running summary instead "
+         "of all the values."},
+    [GM_FIX_PLATEAU] = {"If the memory is needed elsewhere, keep fewer of these tensors, or keep "
+                        "them on the CPU."},
+    [GM_FIX_REPEAT_SIZES] = {"Pad or bucket the batches so that sizes repeat, and allocate "
+                             "long-lived tensors before the loop."},
+    [GM_FIX_PINS] =
+        {"Allocate them before the large tensors, keep them on the CPU, or free them sooner."},
+    [GM_FIX_REQUEST] = {"Check the shapes on this line for an unintended broadcast, or compute the "
+                        "result in chunks."},
+    [GM_FIX_RESIDENT] = {"use a lower precision, or keep them on the CPU until they are needed."},
     [GM_FIX_KEPT_GRAPH] =
         {"Find where this line's result, or a value computed from it, is stored, and store "
          "tensor.detach() or loss.item() instead. If it needs no gradients, run it under "
@@ -121,7 +141,35 @@ static const char *const phrases[GM_PHRASE_COUNT][GM_FRAMEWORK_COUNT] = {
          "state, or shard the model over several GPUs with " SHARDING "."},
 };
 
+#define SEPARATE_LIFETIMES                                                                         \
+    "Keep long-lived blocks apart from short-lived ones, or round sizes up so that they repeat."
+
+/* For a program's own allocator. The other phrases need modules, autograd or an optimizer. */
+static const char *const own_phrases[GM_PHRASE_COUNT] = {
+    [GM_SAY_FRAMEWORK] = "the allocator",
+    [GM_SAY_TENSOR] = "block",
+    [GM_SAY_TENSORS_TITLE] = "Blocks",
+    [GM_SAY_EMPTY_CACHE] = "freeing the empty segments",
+    [GM_SAY_NO_STEPS] =
+        "There are no steps, so growth cannot be judged. Call gpumem_step() after each iteration.",
+    [GM_FIX_KEPT] = "Free what this line allocates once it is no longer needed, also on early "
+                    "returns and errors, or bound the cache that keeps it.",
+    [GM_FIX_GROWING_TENSOR] = "Bound the buffer, or write out and drop its oldest part.",
+    [GM_FIX_PLATEAU] = "If the memory is needed elsewhere, keep fewer of these blocks.",
+    [GM_FIX_REPEAT_SIZES] = SEPARATE_LIFETIMES,
+    [GM_FIX_FRAGMENTATION] = SEPARATE_LIFETIMES,
+    [GM_FIX_PINS] = "Give them segments of their own, or free them sooner.",
+    [GM_FIX_REQUEST] = "Check how this line computes its size, or do the work in pieces.",
+    [GM_FIX_RESIDENT] = "allocate them later, or free them sooner.",
+    [GM_FIX_SHARED_CARD] = "Other processes of this job use the same card. Call cudaSetDevice() "
+                           "before anything else touches CUDA.",
+    [GM_FIX_LIMIT] = "Raise the allocator's own limit, or let it take more segments.",
+    [GM_FIX_HUGE_TENSORS] = "Do this work in pieces.",
+};
+
 const char *gm_phrase(enum gm_framework framework, enum gm_phrase phrase)
 {
-    return phrases[phrase][framework];
+    const char *words =
+        framework == GM_FRAMEWORK_OWN ? own_phrases[phrase] : phrases[phrase][framework];
+    return words ? words : phrases[phrase][GM_FRAMEWORK_PYTORCH];
 }

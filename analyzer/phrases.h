@@ -5,6 +5,7 @@
 enum gm_framework {
     GM_FRAMEWORK_PYTORCH,
     GM_FRAMEWORK_PADDLE,
+    GM_FRAMEWORK_OWN, /* None: a program's own allocator, which reports through gpumem.h. */
     GM_FRAMEWORK_COUNT
 };
 
@@ -15,7 +16,18 @@ enum gm_phrase {
     GM_SAY_CHECKPOINT,
     GM_SAY_NO_GRAD,
     GM_SAY_GRAD,
+    GM_SAY_TENSOR,
+    GM_SAY_TENSORS_TITLE,
+    GM_SAY_EMPTY_CACHE,
     /* Sentences. */
+    GM_SAY_NO_STEPS,
+    GM_FIX_KEPT,
+    GM_FIX_GROWING_TENSOR,
+    GM_FIX_PLATEAU,
+    GM_FIX_REPEAT_SIZES,
+    GM_FIX_PINS,
+    GM_FIX_REQUEST,
+    GM_FIX_RESIDENT,
     GM_FIX_KEPT_GRAPH,
     GM_FIX_CONTEXT_CYCLE,
     GM_FIX_EVALUATION,

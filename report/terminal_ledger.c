@@ -35,8 +35,9 @@ static void print_ledger(const struct gm_screen *screen, int indent, const struc
 }
 
 static void print_fragmentation(const struct gm_screen *screen, int indent,
-                                const struct gm_fragmentation *found)
+                                const struct gm_device_results *device)
 {
+    const struct gm_fragmentation *found = &device->worst.fragmentation;
     if (found->stranded_bytes == GM_UNKNOWN)
         return;
     GM_AUTO(gm_text_deinit) struct gm_text text = {0};
@@ -44,7 +45,8 @@ static void print_fragmentation(const struct gm_screen *screen, int indent,
                    gm_bytes(found->stranded_bytes).text, gm_bytes(found->rounding_bytes).text,
                    gm_bytes(found->largest_free_bytes).text);
     if (found->releasable_bytes)
-        gm_text_printf(&text, "; empty_cache() would return %s",
+        gm_text_printf(&text, "; %s would return %s",
+                       gm_phrase(device->framework, GM_SAY_EMPTY_CACHE),
                        gm_bytes(found->releasable_bytes).text);
     gm_screen_paragraph(screen, GM_STYLE_DIM, "  fragmentation", indent, text.at);
 }
@@ -72,7 +74,7 @@ void gm_terminal_ledger(const struct gm_screen *screen, int indent,
         gm_screen_paragraph(screen, GM_STYLE_DIM, "  from driver", indent, libraries.at);
     /* At an OOM, the ledger and the finding say it all. */
     if (!device->worst.at_oom)
-        print_fragmentation(screen, indent, &device->worst.fragmentation);
+        print_fragmentation(screen, indent, device);
     print_ledger(screen, indent, &device->worst);
     if (device->ooms.count && screen->brevity < 2)
         print_remedies(screen, indent, gm_vec_last(&device->ooms));

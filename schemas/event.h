@@ -47,6 +47,7 @@ enum gm_origin_flag {
     GM_ORIGIN_GRAD_ENABLED = 4, /* Autograd was recording. Recordings only. */
     GM_ORIGIN_WORKSPACE = 8,    /* No tensor, but scratch, as for cuBLAS. GPU recordings only. */
     GM_ORIGIN_PADDLE = 512,     /* The event is of Paddle's allocator. */
+    GM_ORIGIN_REPORTED = 1024,  /* The event came through gpumem.h. */
     /* On a GM_DEVICE_DRIVER device. */
     GM_ORIGIN_MANAGED = 16,   /* It need not lie on the card. */
     GM_ORIGIN_ASYNC = 32,     /* From a stream-ordered pool. */

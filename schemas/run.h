@@ -76,7 +76,8 @@ enum gm_device_flag {
     /* What was taken straight from the CUDA driver. A framework on that GPU has a row of its own.
      */
     GM_DEVICE_DRIVER = 64,
-    GM_DEVICE_PADDLE = 128, /* Paddle has had more of its memory than PyTorch. */
+    GM_DEVICE_PADDLE = 128,   /* Paddle has had more of its memory than PyTorch. */
+    GM_DEVICE_REPORTED = 256, /* Most of its memory was reported through gpumem.h. */
 };
 
 #define GM_CPU INT64_C(-1)

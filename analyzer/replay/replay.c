@@ -45,8 +45,9 @@ struct gm_replayer *gm_replayer_create(const struct gm_run *run, uint32_t device
                                        struct gm_replay_options options)
 {
     const struct gm_device *own = &run->devices.at[device];
-    if (own->index == GM_CPU || own->flags & (GM_DEVICE_NO_SEGMENTS | GM_DEVICE_NO_ADDRESSES |
-                                              GM_DEVICE_NO_HISTORY | GM_DEVICE_PADDLE))
+    if (own->index == GM_CPU ||
+        own->flags & (GM_DEVICE_NO_SEGMENTS | GM_DEVICE_NO_ADDRESSES | GM_DEVICE_NO_HISTORY |
+                      GM_DEVICE_PADDLE | GM_DEVICE_REPORTED))
         return NULL;
     struct gm_replayer *replayer = gm_alloc(1, sizeof(*replayer));
     options.capacity = GM_MIN(options.capacity, GM_MAX_SIZE);

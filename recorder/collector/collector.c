@@ -91,7 +91,8 @@ static void explain_empty_run(struct gm_run *run)
         gm_run_add_notice(
             run, 0,
             "Nothing was recorded: no process of the job loaded PyTorch or Paddle, the frameworks "
-            "that gpumem records. If the job does use one, run gpumem-record directly in front of "
+            "that gpumem records, or called gpumem.h. If the job does use one, run gpumem-record "
+            "directly in front of "
             "its Python: sudo, ssh, docker and remote launchers do not pass the recorder on.");
     else if (!run->notices.count)
         gm_run_add_notice(

@@ -15,11 +15,15 @@ static void count_mistake(const struct call *call, enum gm_wire_mistake mistake)
 }
 
 /* Where no segment is reported, the reserved memory is unknown. */
-static void flag_segments(struct gm_run *run, const struct gm_outcome *outcome)
+static void set_flags(struct gm_feed *feed, int index)
 {
-    struct gm_device *device = &run->devices.at[outcome->device];
-    device->flags &= ~(uint32_t)GM_DEVICE_NO_SEGMENTS;
-    device->flags |= outcome->peak_reserved ? 0 : GM_DEVICE_NO_SEGMENTS;
+    const struct gm_outcome *outcome = &gm_feed_tally(feed, index)->outcome;
+    uint32_t *flags = &feed->store->run->devices.at[outcome->device].flags;
+    *flags &= ~(uint32_t)(GM_DEVICE_NO_SEGMENTS | GM_DEVICE_REPORTED);
+    *flags |= outcome->peak_reserved ? 0 : GM_DEVICE_NO_SEGMENTS;
+    *flags |= 2 * feed->reported.devices.at[index + 1].peak >= outcome->peak_allocated
+                  ? GM_DEVICE_REPORTED
+                  : 0;
 }
 
 static void emit(const struct call *call, enum gm_event_kind kind, uint64_t address, int64_t size)
@@ -28,13 +32,17 @@ static void emit(const struct call *call, enum gm_event_kind kind, uint64_t addr
         return;
     struct gm_tally *tally = gm_feed_tally(call->feed, call->event->device);
     bool is_block = kind == GM_EVENT_ALLOC || kind == GM_EVENT_FREE;
-    *(is_block ? &tally->allocated : &tally->reserved) +=
-        kind == GM_EVENT_ALLOC || kind == GM_EVENT_SEGMENT_ALLOC ? size : -size;
+    int64_t change = kind == GM_EVENT_ALLOC || kind == GM_EVENT_SEGMENT_ALLOC ? size : -size;
+    *(is_block ? &tally->allocated : &tally->reserved) += change;
+    call->device->allocated += is_block ? change : 0;
+    call->device->peak = GM_MAX(call->device->peak, call->device->allocated);
+    call->device->is_used = true;
     tally->outcome.peak_allocated = GM_MAX(tally->outcome.peak_allocated, tally->allocated);
     tally->outcome.peak_reserved = GM_MAX(tally->outcome.peak_reserved, tally->reserved);
-    flag_segments(call->feed->store->run, &tally->outcome);
+    set_flags(call->feed, call->event->device);
     struct gm_origin origin = gm_feed_origin(call->feed, call->event);
     origin.kind = kind;
+    origin.flags = GM_ORIGIN_REPORTED;
     origin.device = tally->outcome.device;
     struct gm_event event = {.time_us = call->event->time_us,
                              .address = address,
@@ -163,6 +171,8 @@ static void fail(const struct call *call)
     const struct gm_tally *tally = gm_feed_tally(call->feed, event.device);
     event.allocated = tally->allocated;
     event.reserved = tally->reserved ? tally->reserved : GM_UNKNOWN;
+    set_flags(call->feed, event.device);
+    call->device->is_used = true;
     gm_state_oom(call->feed, &event);
 }
 
@@ -249,11 +259,9 @@ void gm_reported_close(struct gm_feed *feed)
             gm_run_add_notice(run, feed->process, "%s (%s times%s%s).", sentences[i],
                               gm_thousands(count).text, *site ? ", first" : "", site);
     }
-    /* A framework in the same process may have added segments since. */
-    gm_vec_each (tally, &feed->tallies)
-        if (tally->outcome.peak_reserved)
-            flag_segments(run, &tally->outcome);
     gm_vec_each (device, &feed->reported.devices) {
+        if (device->is_used) /* A framework in the same process may have added memory since. */
+            set_flags(feed, (int)(device - feed->reported.devices.at) - 1);
         gm_map_deinit(&device->blocks);
         gm_vec_deinit(&device->segments);
     }

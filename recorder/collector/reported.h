@@ -19,7 +19,8 @@ struct gm_reported_segment {
 struct gm_reported_device {
     GM_MAP(int64_t) blocks;                      /* Sizes by address. */
     GM_VEC(struct gm_reported_segment) segments; /* In the order of their addresses. */
-    bool has_segments;
+    int64_t allocated, peak;
+    bool is_used, has_segments;
 };
 
 struct gm_reported {

@@ -101,3 +101,15 @@ bool gm_gpu_send_oom(struct gm_wire_event *event, int64_t total_bytes, int64_t f
         gm_link_flush();
     return figures.waits;
 }
+
+void gm_gpu_read_memory(int device, int64_t *total_bytes, int64_t *free_bytes)
+{
+    int (*current_device)(int *), (*memory_info)(size_t *, size_t *), current;
+    size_t total, unused;
+    if (gm_find("libcuda.so", "cuCtxGetDevice", &current_device) &&
+        gm_find("libcuda.so", "cuMemGetInfo_v2", &memory_info) && current_device(&current) == 0 &&
+        current == device && memory_info(&unused, &total) == 0) {
+        *total_bytes = (int64_t)total;
+        *free_bytes = (int64_t)unused;
+    }
+}

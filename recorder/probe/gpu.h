@@ -6,6 +6,8 @@
 
 #include <stdbool.h>
 
+#include <stdint.h>
+
 /** Describes the device unless that is done. The link's lock must not be held. */
 void gm_gpu_describe(int device);
 
@@ -13,5 +15,7 @@ void gm_gpu_describe(int device);
 bool gm_oom_deserves_close_look(void);
 /** Sends an OOM with the card's figures, or -1. Returns whether it deserves a close look. */
 bool gm_gpu_send_oom(struct gm_wire_event *event, int64_t total_bytes, int64_t free_bytes);
+/** The card's figures, if it is the calling thread's current one; else it leaves them alone. */
+void gm_gpu_read_memory(int device, int64_t *total_bytes, int64_t *free_bytes);
 
 #endif

@@ -33,10 +33,9 @@ static void send_patterns(void)
 }
 
 /* The collector reads the card while the program waits, which it does once a second at most. */
-static void send_figures(int device)
+static void send_figures(int device, struct gm_wire_oom_figures figures)
 {
     static time_t last_wait;
-    struct gm_wire_oom_figures figures = {.total_bytes = -1, .free_bytes = -1};
     figures.waits = device != GPUMEM_CPU && time(NULL) != last_wait;
     gm_link_send(&figures.header, GM_WIRE_OOM_FIGURES, sizeof(figures));
     if (figures.waits) {
@@ -50,13 +49,16 @@ static void send_call(enum gm_event_kind kind, int device, const void *address, 
     struct gm_wire_event event = gm_event_of(kind, device, address, size);
     event.requested = size;
     event.is_native = event.is_reported = true;
+    struct gm_wire_oom_figures figures = {.total_bytes = -1, .free_bytes = -1};
+    if (kind == GM_EVENT_OOM && device != GPUMEM_CPU)
+        gm_gpu_read_memory(device, &figures.total_bytes, &figures.free_bytes);
     gm_gpu_describe(device);
     gm_native_prepare();
     gm_link_lock();
     send_patterns();
     gm_event_send_locked(&event, NULL);
     if (kind == GM_EVENT_OOM)
-        send_figures(device);
+        send_figures(device, figures);
     gm_link_unlock();
 }
 

@@ -543,7 +543,8 @@ static void add_spaces(struct timeline *line)
     struct gm_plot *plot = &line->plot;
     struct gm_track *track = gm_plot_track(plot);
     struct gm_series *series[SPACE_SERIES];
-    series[0] = gm_plot_area(plot, track, "Tensors", "tensors");
+    series[0] = gm_plot_area(plot, track, gm_phrase(line->device->framework, GM_SAY_TENSORS_TITLE),
+                             "tensors");
     series[1] = gm_plot_area(plot, track, "Rounding", "rounding");
     series[2] = gm_plot_area(plot, track, "Waiting for another stream", "pending");
     series[3] = gm_plot_area(plot, track, "Free, but stranded", "stranded");

@@ -12,11 +12,13 @@ enum {
 };
 
 /* Fills in RESERVED_PARTS parts that sum to the reserved bytes. */
-static void split_reserved(const struct gm_totals *totals, const struct gm_fragmentation *waste,
-                           struct gm_bar_part *parts)
+static void split_reserved(const struct gm_device_results *device, struct gm_bar_part *parts)
 {
+    const struct gm_totals *totals = &device->worst.totals;
+    const struct gm_fragmentation *waste = &device->worst.fragmentation;
     int64_t rounding = GM_MAX(waste->rounding_bytes, 0);
-    parts[0] = (struct gm_bar_part){"Tensors", "tensors", totals->allocated - rounding};
+    parts[0] = (struct gm_bar_part){gm_phrase(device->framework, GM_SAY_TENSORS_TITLE), "tensors",
+                                    totals->allocated - rounding};
     parts[1] = (struct gm_bar_part){"Rounding", "rounding", rounding};
     parts[2] = (struct gm_bar_part){"Waiting for another stream", "pending", waste->pending_bytes};
     parts[3] = (struct gm_bar_part){"Free, but stranded", "stranded", waste->stranded_bytes};
@@ -84,15 +86,16 @@ static void write_fragmentation(struct gm_page *page, const struct gm_device_res
     const struct gm_worst *worst = &device->worst;
     const struct gm_fragmentation *waste = &worst->fragmentation;
     gm_element(page->out, "p", NULL,
-               "%s, the allocator held %s, and its largest free block was %s; empty_cache() would "
+               "%s, the allocator held %s, and its largest free block was %s; %s would "
                "have returned %s. Stranded memory is free, but shares a segment with a live block.",
                worst->at_oom             ? "At the last failure"
                : !gm_has_history(device) ? "When the snapshot was taken"
                                          : "At the peak",
                gm_bytes(worst->totals.reserved).text, gm_bytes(waste->largest_free_bytes).text,
+               gm_phrase(device->framework, GM_SAY_EMPTY_CACHE),
                waste->releasable_bytes ? gm_bytes(waste->releasable_bytes).text : "nothing");
     struct gm_bar_part parts[RESERVED_PARTS];
-    split_reserved(&worst->totals, waste, parts);
+    split_reserved(device, parts);
     gm_draw_bar(page, (struct gm_chart){.name = "reserved", .title = "Reserved memory"}, parts,
                 RESERVED_PARTS, GM_UNKNOWN);
     write_pins(page, waste);
