@@ -90,9 +90,11 @@ void gm_find_host_growth(struct gm_results *results, const struct gm_device_resu
     GM_AUTO(gm_text_deinit) struct gm_text text = {0};
     GM_AUTO(gm_text_deinit) struct gm_text fix = {0};
     if (host->bytes)
-        gm_text_printf(&text, "Host memory climbs by %s per step, %s so far, outside of tensors.%s",
-                       gm_bytes(host->bytes_per_step).text, gm_bytes(host->bytes).text,
-                       host->holder ? " " : "");
+        gm_text_printf(
+            &text,
+            "Host memory climbs by %s per step, %s so far, outside of the recorded tensors.%s",
+            gm_bytes(host->bytes_per_step).text, gm_bytes(host->bytes).text,
+            host->holder ? " " : "");
     if (host->holder) {
         gm_text_printf(
             &text,
@@ -103,7 +105,8 @@ void gm_find_host_growth(struct gm_results *results, const struct gm_device_resu
                        host->holder);
     } else {
         gm_text_puts(&fix, "Look for Python objects or NumPy arrays that pile up, as tracemalloc "
-                           "shows them. The pages of a memory-mapped data set count here too, and "
+                           "shows them, and for pinned or shared tensors, which are not recorded. "
+                           "The pages of a memory-mapped data set count here too, and "
                            "do no harm.");
     }
     bool large = host->total_bytes > 0 && host->bytes >= host->total_bytes / 4;

@@ -31,7 +31,9 @@ bool gm_mirrors_parameter(const struct gm_classifier *classifier, const struct g
 static enum gm_category category_at_birth(const struct gm_origin *origin, uint32_t traits,
                                           enum gm_role role)
 {
-    if (role == GM_ROLE_PARAMETER)
+    /* A DTensor's shard is also reached as a part of a key of the optimizer's state. */
+    bool is_shard = role == GM_ROLE_OPTIMIZER_STATE && traits & (GM_TRAIT_MOVE | GM_TRAIT_SHARDS);
+    if (role == GM_ROLE_PARAMETER || is_shard)
         return GM_CATEGORY_PARAMETERS;
     if (role == GM_ROLE_GRADIENT || traits & (GM_TRAIT_BUCKET | GM_TRAIT_REDUCTION))
         return GM_CATEGORY_GRADIENTS;

@@ -7,29 +7,54 @@ static bool has_gpu(const struct gm_rank *rank)
     return rank->device && rank->device->index != GM_CPU;
 }
 
-/* Snapshots do not name their cards, but only GPU 0 is ever used by mistake. */
-static const struct gm_rank *owner_of(const struct gm_ranks *ranks, const char *uuid, int64_t index)
+/* The first rank that works on a card. */
+static const struct gm_rank *rank_on(const struct gm_ranks *ranks, const char *uuid)
 {
     gm_vec_each (rank, &ranks->all)
-        if (has_gpu(rank) &&
-            (uuid ? gm_same_text(uuid, rank->device->uuid) : !index && !rank->device->index))
+        if (has_gpu(rank) && gm_same_text(uuid, rank->device->uuid))
             return rank;
     return NULL;
 }
 
-static bool is_own_gpu(const struct gm_rank *rank)
+/* If ranks take a machine's GPUs in order, the one that has its GPU 0; NULL if it is missing. */
+static const struct gm_rank *first_of_machine(const struct gm_ranks *ranks,
+                                              const struct gm_rank *rank)
 {
+    gm_vec_each (other, &ranks->all)
+        if (other->number == rank->number - rank->device->index)
+            return other;
+    return NULL;
+}
+
+static bool uses_gpu_0_alone(const struct gm_results *results, const struct gm_rank *rank)
+{
+    gm_vec_each (device, &results->devices)
+        if ((*device)->process == rank->process && (*device)->index > 0)
+            return false;
+    return has_gpu(rank);
+}
+
+/* Whether the card is another rank's, rather than a second one of the rank's own. */
+static bool is_foreign(const struct gm_results *results, const struct gm_rank *rank,
+                       const char *uuid, int64_t index, const struct gm_rank **owner)
+{
+    *owner = rank_on(&results->ranks, uuid);
+    if (*owner)
+        return !gm_same_text(uuid, rank->device->uuid);
+    if (index || !rank->device->index)
+        return false;
+    /* Snapshots do not name their cards, and the owner's file may be missing. */
+    *owner = first_of_machine(&results->ranks, rank);
+    if (*owner)
+        return !uuid && uses_gpu_0_alone(results, *owner);
     return rank->device->index == gm_process_number(rank->process, "LOCAL_RANK");
 }
 
 static void offer(struct gm_results *results, struct gm_rank *rank, const char *uuid, int64_t index,
                   struct gm_misplaced misplaced)
 {
-    const struct gm_rank *owner = owner_of(&results->ranks, uuid, index);
-    if (owner == rank || gm_same_text(uuid, rank->device->uuid))
-        return;
-    /* Without its owner in the input, a second card may be the rank's own second. */
-    if (!owner && (index || !rank->device->index || !is_own_gpu(rank)))
+    const struct gm_rank *owner;
+    if (!is_foreign(results, rank, uuid, index, &owner))
         return;
     struct gm_misplaced *known = &rank->misplaced;
     if (gm_same_text(uuid, known->uuid))
@@ -178,9 +203,8 @@ static void find_shared_cards(struct gm_results *results)
     const struct gm_rank *guest = NULL;
     int64_t bytes = 0;
     gm_vec_each (rank, &results->ranks.all) {
-        const struct gm_rank *owner = has_gpu(rank) && rank->device->uuid
-                                          ? owner_of(&results->ranks, rank->device->uuid, 0)
-                                          : NULL;
+        const struct gm_rank *owner =
+            has_gpu(rank) ? rank_on(&results->ranks, rank->device->uuid) : NULL;
         if (!owner || owner == rank || rank->device->index || !could_move(results, rank))
             continue;
         gm_add_rank_number(&numbers, owner->number);

@@ -62,18 +62,30 @@ static void number_by_difference(const char *const *paths, size_t count, int64_t
     }
 }
 
+static bool share_a_line(const struct gm_device_results *a, const struct gm_device_results *b)
+{
+    gm_vec_each (left, &a->peak_allocated.sites)
+        gm_vec_each (right, &b->peak_allocated.sites)
+            if (left->site->place && gm_same_line(left->site->place, right->site->place))
+                return true;
+    return false;
+}
+
+/* Unrelated jobs run on different GPUs too, but not the same code. */
 static void number_by_gpu(const struct gm_results *results, int64_t *ranks)
 {
-    GM_AUTO(gm_free) int64_t *most = gm_alloc(results->inputs.count, sizeof(*most));
-    for (size_t i = 0; i < results->inputs.count; i++)
-        ranks[i] = GM_UNKNOWN;
-    gm_vec_each (each, &results->devices) {
-        const struct gm_device_results *device = *each;
-        if (device->index != GM_CPU && device->allocations >= most[device->input]) {
-            most[device->input] = device->allocations;
-            ranks[device->input] = device->index;
-        }
+    size_t count = results->inputs.count;
+    GM_AUTO(gm_free) const struct gm_device_results **busiest = gm_alloc(count, sizeof(*busiest));
+    gm_vec_each (device, &results->devices) {
+        const struct gm_device_results **known = &busiest[(*device)->input];
+        if ((*device)->index != GM_CPU &&
+            (!*known || (*device)->allocations > (*known)->allocations))
+            *known = *device;
     }
+    for (size_t i = 0; i < count; i++)
+        ranks[i] = busiest[0] && busiest[i] && share_a_line(busiest[0], busiest[i])
+                       ? busiest[i]->index
+                       : GM_UNKNOWN;
 }
 
 /* One number for each input. With repeats, they are no ranks of one moment of one job. */

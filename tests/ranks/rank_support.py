@@ -12,7 +12,7 @@ SCHEMA = json.loads((ROOT / "schemas" / "report.schema.json").read_text())
 ENVIRONMENT = {
     "OMP_NUM_THREADS": "1",
     "GLOO_SOCKET_IFNAME": "lo",
-    "PYTHONPATH": f"{ROOT / 'tests'}:{BIN.parent / 'lib' / 'gpumem' / 'python'}",
+    "PYTHONPATH": f"{ROOT / 'tests'}:{JOBS.parent}:{BIN.parent / 'lib' / 'gpumem' / 'python'}",
 }
 
 

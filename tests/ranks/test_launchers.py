@@ -1,10 +1,10 @@
 """Every process gets its rank, whatever started it; real DDP jobs under torchrun."""
 
-import socket
 import sqlite3
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from ports import free_port
 from rank_support import ENVIRONMENT, blamed, column, faults, only, report_of, run_job
 from support import PYTHON, RECORD, ROOT, run
 
@@ -24,7 +24,7 @@ ON_THE_CPU = {**ENVIRONMENT, "CUDA_VISIBLE_DEVICES": ""}
 @pytest.fixture(scope="module")
 def launches(tmp_path_factory):
     folder = tmp_path_factory.mktemp("launches")
-    return run_job("launches.py", folder, *LAUNCHES, "restart", "late_apart")
+    return run_job("launches.py", folder, *LAUNCHES, "restart", "late_apart", "fixed_sample")
 
 
 def ranks_by_size(path):
@@ -58,12 +58,6 @@ def test_a_restart_is_another_attempt_and_repeats_no_finding(launches):
     assert (finding["rank"], "another attempt" in finding["summary"]) == (1, True)
 
 
-def free_port():
-    with socket.socket() as listener:
-        listener.bind(("127.0.0.1", 0))
-        return listener.getsockname()[1]
-
-
 def assert_names_rank_1(report):
     assert (column(report, "rank"), report["ranks"]["focus"]) == ([0, 1], 1)
     assert column(report, "growth_bytes_per_step") == [0, 256 * 1024 * 4]
@@ -73,20 +67,16 @@ def assert_names_rank_1(report):
     assert "rank 1" in report["verdict"]
 
 
-def record_torchrun(folder, *arguments, **variables):
-    launcher = (*TORCHRUN, "--master-port", free_port(), "--nproc-per-node", 2)
-    run(RECORD, *launcher, SAMPLE, *arguments, cwd=folder, env={**ON_THE_CPU, **variables})
-    return report_of(folder, "run.db")
-
-
 def test_torchrun_under_srun_names_the_leaking_rank_and_its_line(tmp_path):
-    assert_names_rank_1(record_torchrun(tmp_path, SLURM_PROCID="1"))
+    launcher = (*TORCHRUN, "--master-port", free_port(), "--nproc-per-node", 2)
+    run(RECORD, *launcher, SAMPLE, cwd=tmp_path, env={**ON_THE_CPU, "SLURM_PROCID": "1"})
+    assert_names_rank_1(report_of(tmp_path, "run.db"))
     ranks = sqlite3.connect(tmp_path / "run.db").execute("SELECT rank FROM processes ORDER BY 1")
     assert ranks.fetchall() == [(None,), (0,), (1,)]
 
 
-def test_a_healthy_ddp_job_is_clean(tmp_path):
-    report = record_torchrun(tmp_path, "--fixed")
+def test_a_healthy_ddp_job_is_clean(launches):
+    report = report_of(launches, "fixed_sample.db")
     assert (faults(report), report["ranks"]["focus"]) == ([], None)
     assert column(report, "growth_bytes_per_step") == [0, 0]
     assert not [f for f in report["findings"] if f["kind"] in ("growth", "stopped_growth")]

@@ -7,7 +7,7 @@ from rank_support import blamed, column, faults, only, report_of
 from support import ANALYZE, MIB, run
 
 
-def test_equal_ranks_are_called_equal_and_their_peaks_are_pytorchs(on_gpus):
+def test_equal_ddp_ranks_are_called_equal_and_their_peaks_are_pytorchs(on_gpus):
     report = report_of(on_gpus, "equal.db")
     assert (report["ranks"]["equal"], report["ranks"]["focus"]) == (True, None)
     assert "All 4 ranks are equal" in report["verdict"]
@@ -103,6 +103,12 @@ def test_a_bare_context_on_gpu_0_is_found_across_files(on_gpus):
         True,
         True,
     ]
+
+
+def test_a_ranks_own_second_gpu_is_no_mistake(on_gpus):
+    report = report_of(on_gpus, "two_each.db")
+    assert len({device["uuid"] for device in report["devices"] if device["uuid"]}) == 8
+    assert (faults(report), column(report, "misplaced")) == ([], [None] * 4)
 
 
 def test_ranks_that_all_stay_on_gpu_0_are_found(on_gpus):

@@ -176,7 +176,7 @@ void gm_write_device_link(struct gm_page *page, const struct gm_device_results *
     gm_close(page->out);
 }
 
-void gm_write_device_cells(struct gm_page *page, const struct gm_device_results *device)
+static void write_figures(struct gm_page *page, const struct gm_device_results *device)
 {
     bool history = gm_has_history(device);
     gm_bytes_cell(page, history ? device->peak_allocated.bytes : GM_UNKNOWN);
@@ -202,7 +202,7 @@ static void write_row(struct gm_page *page, const struct gm_device_results *devi
     if (device->name)
         gm_element(out, "span", "muted", " %s", gm_page_clip(page, device->name));
     gm_close(out);
-    gm_write_device_cells(page, device);
+    write_figures(page, device);
     gm_close(out);
 }
 
@@ -221,7 +221,8 @@ static void write_table(struct gm_page *page, const device_list *telling)
     gm_table_begin(page,
                    ranks->all.count ? "Devices other than those that the ranks work on"
                                     : "Each device, as each process saw it",
-                   (const char *[]){"Device", GM_DEVICE_COLUMNS, NULL});
+                   (const char *[]){"Device", "#Peak allocated", "#Peak reserved", "#At the end",
+                                    "#Growth per step", "#OOMs", NULL});
     size_t limit = page->detail.items * 10;
     for (size_t i = 0; i < GM_MIN(all.count, limit); i++)
         write_row(page, all.at[i]);

@@ -5,6 +5,10 @@
 #include <inttypes.h>
 #include <time.h>
 
+enum {
+    MOST_UNFOLDED = 12
+};
+
 static const char *number(struct gm_page *page, int64_t value)
 {
     return value == GM_UNKNOWN ? NULL : gm_page_format(page, "%" PRId64, value);
@@ -115,6 +119,11 @@ void gm_write_environment(struct gm_page *page)
     if (lead)
         write_process(page, lead->process, true);
     size_t count = 0, limit = page->detail.items;
+    bool folded = results->inputs.count + results->processes.count > MOST_UNFOLDED;
+    if (folded) {
+        gm_open(page->out, "details", "device");
+        gm_element(page->out, "summary", NULL, "The other inputs and processes");
+    }
     gm_vec_each (input, &results->inputs)
         if (input != lead_input && count++ < limit)
             write_input(page, input, false);
@@ -124,5 +133,7 @@ void gm_write_environment(struct gm_page *page)
     if (count > limit)
         gm_element(page->out, "p", "muted", "Not shown here: %s more inputs and processes.",
                    gm_thousands((int64_t)(count - limit)).text);
+    if (folded)
+        gm_close(page->out);
     gm_close(page->out);
 }

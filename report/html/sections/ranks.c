@@ -48,7 +48,8 @@ static void write_category_gaps(struct gm_page *page, const struct gm_makeup *ow
         return;
     begin_gap_table(page, "In what they differ", "Category");
     for (int i = 0; i < GM_CATEGORY_COUNT; i++) {
-        if (own->peak.of[i] == typical->peak.of[i])
+        if (llabs(own->peak.of[i] - typical->peak.of[i]) <=
+            gm_rank_peak(page->results->ranks.focus) / 1000)
             continue;
         gm_open(page->out, "tr", NULL);
         gm_element(page->out, "td", NULL, "%s", gm_category_title(page, i));
@@ -72,18 +73,21 @@ static void write_row(struct gm_page *page, const struct gm_rank *rank, bool wit
     const struct gm_device_results *device = rank->device;
     GM_AUTO(gm_free) char *remark = gm_rank_remark(&page->results->ranks, rank);
     gm_open(out, "tr", NULL);
-    gm_count_cell(page, rank->number);
     gm_open(out, "td", NULL);
-    gm_write_device_link(page, device, device ? device->label : "none");
-    if (with_host)
-        gm_element(out, "span", "muted", " %s", gm_page_clip(page, rank->process->host));
+    gm_attr(out, "data-value", "%lld", (long long)rank->number);
+    gm_write_device_link(page, device, name_of(page, "", rank));
+    gm_element(out, "span", "muted", " %s%s%s", device ? device->label : "no allocations",
+               with_host ? " of " : "", with_host ? gm_page_clip(page, rank->process->host) : "");
     if (*remark)
-        gm_element(out, "b", NULL, " %s", gm_page_clip(page, remark));
+        gm_element(out, rank == page->results->ranks.focus ? "b" : "span", NULL, " %s",
+                   gm_page_clip(page, remark));
     gm_close(out);
-    if (device)
-        gm_write_device_cells(page, device);
-    for (int i = 0; !device && i < GM_DEVICE_CELLS; i++)
+    gm_bytes_cell(page, gm_rank_peak(rank));
+    if (device && device->index != GM_CPU)
+        gm_bytes_cell(page, device->peak_reserved.bytes);
+    else
         gm_number_cell(page, GM_UNKNOWN, "");
+    gm_bytes_cell(page, gm_rank_growth(rank));
     gm_count_cell(page, device ? device->steps : GM_UNKNOWN);
     gm_close(out);
 }
@@ -93,7 +97,8 @@ static void write_table(struct gm_page *page, const struct gm_ranks *ranks)
 {
     bool with_host = has_several_hosts(ranks);
     gm_table_begin(page, "Each rank",
-                   (const char *[]){"#Rank", "Device", GM_DEVICE_COLUMNS, "#Steps", NULL});
+                   (const char *[]){"Rank", "#Peak allocated", "#Peak reserved", "#Growth per step",
+                                    "#Steps", NULL});
     if (ranks->focus)
         write_row(page, ranks->focus, with_host);
     size_t limit = page->detail.items * 32, count = ranks->focus != NULL;

@@ -42,11 +42,6 @@ const char *gm_evidence_id(struct gm_page *page, const struct gm_finding *findin
 /** A device's name, as a link if its evidence is folded away. `device` may be NULL. */
 void gm_write_device_link(struct gm_page *page, const struct gm_device_results *device,
                           const char *name);
-#define GM_DEVICE_COLUMNS                                                                          \
-    "#Peak allocated", "#Peak reserved", "#At the end", "#Growth per step", "#OOMs"
-#define GM_DEVICE_CELLS 5
-/** A table's cells for GM_DEVICE_COLUMNS. */
-void gm_write_device_cells(struct gm_page *page, const struct gm_device_results *device);
 /** The key figures and the timeline. */
 void gm_write_overview(struct gm_page *page, const struct gm_device_results *device);
 /** The ledger's chart, called `name`, and its table. `request` may be unknown. */

@@ -4,13 +4,17 @@ Each process allocates a tensor whose size tells the test which process it is.
 """
 
 import os
+import runpy
 import sys
+from pathlib import Path
 
 import gpumem
 import torch
+from ports import free_port
 from ranked import join_group, run_ranks, run_scenarios, start, wait
 
 LAUNCHER, RANK, WORKER = 7000, 7100, 7200
+SAMPLE = Path(__file__).resolve().parents[3] / "samples" / "leak_on_one_rank.py"
 VARIABLES = ("OMPI_COMM_WORLD_RANK", "PADDLE_TRAINER_ID", "PMI_RANK", "SLURM_PROCID")
 
 
@@ -61,9 +65,17 @@ def name_file_by_group(rank):
     torch.distributed.barrier()
 
 
+def run_fixed_sample():
+    sys.argv[1:] = ["--fixed"]
+    meeting = {"MASTER_ADDR": "127.0.0.1", "MASTER_PORT": free_port(), "LOCAL_WORLD_SIZE": 2}
+    run_ranks(2, lambda _: runpy.run_path(str(SAMPLE), run_name="__main__"), **meeting)
+
+
 def run_scenario(name):
     if name == "late_apart":
         wait(start(name_file_by_group, rank) for rank in range(2))
+    elif name == "fixed_sample":
+        run_fixed_sample()
     else:
         launch(name)
 

@@ -23,6 +23,10 @@ def evaluate(model):
 def misbehave_at_the_start(name, rank):
     if name.startswith("context") and rank:
         torch.cuda.synchronize()
+    if name == "two_each":
+        os.environ["CUDA_VISIBLE_DEVICES"] = f"{2 * rank},{2 * rank + 1}"
+        torch.cuda.set_device(1)
+        return torch.empty(20 * MIB, dtype=torch.uint8, device="cuda:0")
     if name != "shared":
         torch.cuda.set_device(rank)
     if name.startswith("stray") and rank:
@@ -35,6 +39,8 @@ def train(name, rank):
     join_group(name, rank, RANKS)
     width = 4096 if (name, rank) == ("model", 3) else 1024
     model = nn.Sequential(nn.Linear(256, width), nn.ReLU(), nn.Linear(width, 1024)).cuda()
+    if name == "equal":
+        model = nn.parallel.DistributedDataParallel(model, bucket_cap_mb=1)
     optimizer = torch.optim.AdamW(model.parameters())
     rows = {("batches", 2): 8192, ("model", rank): 16}.get((name, rank), 1024)
     kept = []

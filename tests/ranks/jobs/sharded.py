@@ -1,6 +1,6 @@
 """Trains under FSDP. Usage: sharded.py FOLDER DEVICE SCENARIO...
 
-On the CPU, two ranks talk over gloo. On the GPU, each of two ranks has PyTorch's fake process group.
+On the CPU, two ranks talk over gloo. On the GPU, each has the fake process group.
 """
 
 import json

@@ -1,0 +1,9 @@
+"""For tests and their jobs."""
+
+import socket
+
+
+def free_port():
+    with socket.socket() as listener:
+        listener.bind(("127.0.0.1", 0))
+        return listener.getsockname()[1]
