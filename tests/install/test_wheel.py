@@ -89,7 +89,8 @@ def test_it_records_and_draws_graphs_with_nothing_but_the_oldest_glibc(wheel, pr
     with_python = in_bare_system(*system, prefix, python, installs.TORCH_FOLDER)
     job = shutil.copy(installs.JOB, tmp_path / "work")
     record = prefix / "bin/gpumem-record"
-    run(*with_python, record, "--native", python / "bin/python", job)
+    options = ["--native", "--driver", "--compact", "--max-size", "64MiB"]
+    run(*with_python, record, *options, python / "bin/python", job)
     done = run(*bare, prefix / "bin/gpumem-analyze", "--json", "-", "run.db")
     installs.check_results(json.loads(done.stdout))
     page = (tmp_path / "work/run.html").read_text()
@@ -129,9 +130,10 @@ def test_its_libraries_and_the_jobs_stay_apart(prefix, tmp_path):
     for name in ("libsqlite3.so.0", "libgvc.so.7", "libcdt.so.6", "libelf.so.1"):
         (tmp_path / "theirs" / name).write_text("not a library of ours")
     env = {"LD_LIBRARY_PATH": str(tmp_path / "theirs")}
-    found, _ = installs.record_and_analyze(prefix, sys.executable, tmp_path, "--native", env=env)
+    options = ["--native", "--driver"]
+    found, _ = installs.record_and_analyze(prefix, sys.executable, tmp_path, *options, env=env)
     ours = {Path(name).name for name in found["mapped"] if name.startswith(str(prefix))}
-    assert ours == {"libgpumem-probe.so", "libunwind.so.8"}
+    assert ours == {"libgpumem-probe.so", "libgpumem-driver.so", "libunwind.so.8"}
     assert not found["libunwind_is_visible"]
     assert found["library_path"] == env["LD_LIBRARY_PATH"]
 
