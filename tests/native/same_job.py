@@ -13,9 +13,7 @@ from analyzer import growth_jobs, holder_jobs
 
 
 class Doubled(torch.autograd.Function):
-    @staticmethod
-    def forward(context, inputs):
-        return inputs * 2
+    forward = staticmethod(lambda _, inputs: inputs * 2)
 
     @staticmethod
     def backward(context, gradient):
