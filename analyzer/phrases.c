@@ -152,8 +152,8 @@ static const char *const own_phrases[GM_PHRASE_COUNT] = {
     [GM_SAY_EMPTY_CACHE] = "freeing the empty segments",
     [GM_SAY_NO_STEPS] =
         "There are no steps, so growth cannot be judged. Call gpumem_step() after each iteration.",
-    [GM_FIX_KEPT] = "Free what this line allocates once it is no longer needed, also on early "
-                    "returns and errors, or bound the cache that keeps it.",
+    [GM_FIX_KEPT] = ("Free what this line allocates once it is no longer needed, also on early "
+                     "returns and errors, or bound the cache that keeps it."),
     [GM_FIX_GROWING_TENSOR] = "Bound the buffer, or write out and drop its oldest part.",
     [GM_FIX_PLATEAU] = "If the memory is needed elsewhere, keep fewer of these blocks.",
     [GM_FIX_REPEAT_SIZES] = SEPARATE_LIFETIMES,
@@ -161,8 +161,8 @@ static const char *const own_phrases[GM_PHRASE_COUNT] = {
     [GM_FIX_PINS] = "Give them segments of their own, or free them sooner.",
     [GM_FIX_REQUEST] = "Check how this line computes its size, or do the work in pieces.",
     [GM_FIX_RESIDENT] = "allocate them later, or free them sooner.",
-    [GM_FIX_SHARED_CARD] = "Other processes of this job use the same card. Call cudaSetDevice() "
-                           "before anything else touches CUDA.",
+    [GM_FIX_SHARED_CARD] = ("Other processes of this job use the same card. Call cudaSetDevice() "
+                            "before anything else touches CUDA."),
     [GM_FIX_LIMIT] = "Raise the allocator's own limit, or let it take more segments.",
     [GM_FIX_HUGE_TENSORS] = "Do this work in pieces.",
 };
