@@ -312,6 +312,10 @@ static int64_t room_of(const struct gm_device_scan *scan)
     if (found->ooms.count && gm_vec_last(&found->ooms)->free_bytes != GM_UNKNOWN &&
         gm_vec_last(&found->ooms)->totals.reserved != GM_UNKNOWN)
         return gm_vec_last(&found->ooms)->totals.reserved + gm_vec_last(&found->ooms)->free_bytes;
+    /* A host that refuses a modest request has shown its limit, which may be far below its size. */
+    const struct gm_failure *failure = found->ooms.count ? gm_vec_last(&found->ooms) : NULL;
+    if (failure && found->index == GM_CPU && failure->requested_bytes < failure->totals.allocated)
+        return failure->totals.allocated + failure->requested_bytes;
     if (found->capacity_bytes == GM_UNKNOWN)
         return GM_UNKNOWN;
     const struct gm_step_point *last = &scan->loops->latest;

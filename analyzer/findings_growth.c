@@ -84,6 +84,12 @@ void gm_describe_steps_that_fit(struct gm_text *text, const struct gm_device_res
                        " It grows within the epoch: %s steps fit, and this first epoch has %s "
                        "batches, so a release at its end would come too late.",
                        gm_thousands(steps).text, gm_thousands(batches).text);
+    else if (!epoch && !growth->loop && steps > 0 && growth->released_every_steps <= 0 &&
+             device->framework == GM_FRAMEWORK_PADDLE)
+        gm_text_printf(
+            text,
+            " Only %s steps fit, so a release at the end of a longer epoch would come too late.",
+            gm_thousands(steps).text);
 }
 
 static bool caused_oom(const struct gm_device_results *device, const struct gm_growth *growth)

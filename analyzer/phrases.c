@@ -37,6 +37,11 @@ static const char *const phrases[GM_PHRASE_COUNT][GM_FRAMEWORK_OWN] = {
          "Find where this line's result, or a value computed from it, is stored, and store "
          "tensor.detach() or loss.item() instead. If it needs no gradients, run it under "
          "paddle.no_grad()."},
+    [GM_FIX_NATIVE_GRAPH] =
+        {"Only C++ holds the graph: look for a hook or an autograd Function that keeps its own "
+         "output. If this line needs no gradients, run it under torch.no_grad().",
+         "Only C++ holds the graph, as when a PyLayer saves its own output and no backward pass "
+         "follows. If this line needs no gradients, run it under paddle.no_grad()."},
     [GM_FIX_CONTEXT_CYCLE] =
         {"In the autograd Function, keep tensors with ctx.save_for_backward(), not as attributes "
          "of ctx.",

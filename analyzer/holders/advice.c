@@ -61,7 +61,9 @@ void gm_hold_advise(struct gm_results *results, struct gm_growth *growth)
     GM_AUTO(gm_text_deinit) struct gm_text text = {0};
     if (growth->cause == GM_GROWTH_UNKNOWN)
         growth->cause = GM_GROWTH_CONTAINER;
-    if (growth->cause == GM_GROWTH_GRAPH)
+    if (growth->cause == GM_GROWTH_GRAPH && strcmp(name, "<natively held tuple>") == 0)
+        gm_text_puts(&text, gm_phrase(growth->framework, GM_FIX_NATIVE_GRAPH));
+    else if (growth->cause == GM_GROWTH_GRAPH)
         advise_on_graph(&text, growth, name);
     else if (growth->cause == GM_GROWTH_CYCLE)
         advise_on_cycle(&text, growth);

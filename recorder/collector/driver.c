@@ -65,8 +65,7 @@ static bool is_frameworks_own(const struct gm_feed *feed, const struct gm_origin
     const struct gm_run *run = feed->store->run;
     if (strcmp(gm_run_text(run, origin->detail), "PaddlePaddle") != 0)
         return false;
-    const char *framework = gm_run_fact(run, feed->process, "framework");
-    return framework && strstr(framework, "paddle");
+    return gm_run_fact(run, feed->process, "paddle_version");
 }
 
 /* A free is the library's that made the block, whoever asks for it. */

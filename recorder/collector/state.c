@@ -120,6 +120,9 @@ void gm_state_oom_figures(struct gm_feed *feed, const struct gm_wire_oom_figures
         return;
     oom.total_bytes = figures->total_bytes;
     oom.free_bytes = figures->free_bytes;
+    uint32_t device = gm_feed_tally(feed, feed->state.oom_device)->outcome.device;
+    if (feed->store->run->devices.at[device].total_bytes == GM_UNKNOWN)
+        feed->store->run->devices.at[device].total_bytes = figures->total_bytes;
     /* Only while the job waits is the driver's figure that of the OOM. */
     oom.process_bytes =
         figures->waits ? gm_sample_now(feed->store,

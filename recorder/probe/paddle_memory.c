@@ -329,9 +329,10 @@ static bool hook_virtual(const char *symbol, gm_function replacement, void *orig
 
 const char *gm_paddle_bind_memory(void)
 {
+    const struct gm_hook report_hook = {
+        "_ZN6paddle8platform14RecordMemEventC1EPKvRKN3phi5PlaceEmNS4_18TracerMemEventTypeE",
+        GM_FUNCTION(report), &real.report};
     const struct gm_hook hooks[] = {
-        {"_ZN6paddle8platform14RecordMemEventC1EPKvRKN3phi5PlaceEmNS4_18TracerMemEventTypeE",
-         GM_FUNCTION(report), &real.report},
         {"_ZN6paddle6pybind22ThrowExceptionToPythonENSt15__exception_ptr13exception_ptrE",
          GM_FUNCTION(raise_in_python), &real.raise},
         /* Only GPU builds have the rest. */
@@ -354,9 +355,10 @@ const char *gm_paddle_bind_memory(void)
     if (!gm_is_loaded("libphi_core.so"))
         gm_find(NULL, "__cxa_thread_atexit_impl", &real.at_thread_exit);
     pthread_atfork(NULL, NULL, after_fork);
-    if (!(gm_paddle_patch(hooks, GM_COUNT(hooks)) & 1))
+    if (!gm_paddle_patch(&report_hook, 1))
         return "Paddle's memory is not recorded: this build does not have the hook "
                "paddle::platform::RecordMemEvent. Paddle 2.6 to 3.3 have it.";
+    gm_paddle_patch(hooks, GM_COUNT(hooks));
     if (!hook_virtual("_Z" STAT_ALLOCATOR "8FreeImplEPN3phi10AllocationE", GM_FUNCTION(release),
                       &real.free) ||
         !hook_virtual("_Z" STAT_ALLOCATOR "12AllocateImplEm", GM_FUNCTION(allocate),

@@ -7,10 +7,13 @@ import collections
 import gc
 import json
 import os
+import pydoc
+import re
 import sys
 import threading
 import traceback
 import warnings
+from pathlib import Path
 
 import gpumem
 import numpy
@@ -303,6 +306,32 @@ def pylayer():
             return Doubling.apply(super().forward(rows))
 
     train(Doubled(WIDTH, WIDTH))
+
+
+@job
+def saved_output():
+    class Exponential(paddle.autograd.PyLayer):
+        @staticmethod
+        def forward(ctx, rows):
+            output = rows.exp()
+            ctx.save_for_backward(output)
+            return output
+
+        @staticmethod
+        def backward(ctx, gradient):
+            return gradient * ctx.saved_tensor()[0]
+
+    model = make_model()
+    for _ in range(STEPS):
+        Exponential.apply(model(batch())).mean().item()
+
+
+@job
+def advised_names():
+    """Those of the dotted names in the analyzer's advice that this Paddle does not have."""
+    text = Path(__file__).parents[2].joinpath("analyzer", "phrases.c").read_text()
+    names = set(re.findall(r"paddle(?:\.\w+)+", re.sub(r'"\s+"', "", text)))
+    return {"count": len(names), "unknown": [name for name in names if not pydoc.locate(name)]}
 
 
 def run_job(name):

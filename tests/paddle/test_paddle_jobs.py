@@ -107,6 +107,7 @@ def test_a_leak_is_traced_to_its_holder(jobs, line_of, name, cause, holder, mark
     [
         ("kept_graph", "growth", "paddle.no_grad()"),
         ("evaluation", "autograd_in_evaluation", "with paddle.no_grad():"),
+        ("saved_output", "growth", "a PyLayer saves its own output"),
         ("unfrozen", "unoptimized_parameters", "stop_gradient = True"),
     ],
 )
@@ -129,3 +130,9 @@ def test_what_if_says_that_it_does_not_apply(jobs):
     (finding,) = report["findings"]
     assert "does not apply to Paddle" in finding["summary"]
     assert report["devices"][0]["what_if"] == []
+
+
+def test_each_name_in_the_advice_is_paddles(jobs):
+    names = jobs("advised_names").result
+    assert names["count"] > 5
+    assert names["unknown"] == []

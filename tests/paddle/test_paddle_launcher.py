@@ -42,6 +42,7 @@ def test_the_sample_dies_in_backward_of_its_first_epoch(record, line_of):
     assert job.kinds == ["oom", "growth"]
     assert job.device["growth"][0]["bytes_per_step"] == SCORES
     assert job.findings[0]["line"] == line_of("return self.output(", SAMPLE)
+    assert job.device["growth"][0]["steps_until_oom"] == 0
     steps = job.device["steps"]
     assert 4 < steps < 96 * MIB // SCORES
     for words in (

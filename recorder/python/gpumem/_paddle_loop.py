@@ -23,27 +23,23 @@ class _Epochs:
 
     def __init__(self) -> None:
         self.loader: Callable[[], object] = lambda: None
-        self.begun = 0
-        self.settled = False
+        self.stepped = self.repeated = False
 
     def begin(self, loader: Any) -> None:
-        if loader is not self.loader():
-            if self.settled:
-                return
-            self.loader, self.begun = weakref.ref(loader), 0
-        self.begun += 1
-        if self.settled and self.begun == 2:
+        if not self.stepped:
+            self.loader = weakref.ref(loader)
+        elif loader is self.loader() and not self.repeated:
+            self.repeated = True
             _probe.fact("epoch", "later")
 
     def step(self) -> None:
-        if self.settled:
+        if self.stepped:
             return
-        self.settled = True
+        self.stepped = True
         loader: Any = self.loader()
-        # Only a plain sampler's length is sure to be had without running the job's code.
-        sampler = getattr(loader, "batch_sampler", None)
-        if self.begun == 1 and type(sampler).__module__.startswith("paddle."):
-            with contextlib.suppress(Exception):
+        # A sampler of the job's own may count its batches by making them.
+        if type(getattr(loader, "batch_sampler", None)).__module__.startswith("paddle."):
+            with contextlib.suppress(Exception):  # A stream of samples has no length.
                 _probe.fact("epoch_batches", len(loader))
                 _probe.fact("epoch", "first")
 
