@@ -12,3 +12,9 @@ void gm_paddle_share_review(struct gm_feed *feed, struct gm_tally *tally)
     if (share->allocated > share->reserved)
         *flags |= GM_DEVICE_NO_SEGMENTS;
 }
+
+void gm_paddle_share_note_failure(struct gm_feed *feed, const struct gm_tally *tally)
+{
+    if (!tally->paddle.peak_of_rest)
+        feed->store->run->devices.at[tally->outcome.device].flags |= GM_DEVICE_PADDLE;
+}

@@ -14,5 +14,7 @@ struct gm_paddle_share {
 
 /** Sets the device's flags from the share, after a new block has been counted. */
 void gm_paddle_share_review(struct gm_feed *feed, struct gm_tally *tally);
+/** Notes a request of Paddle's that failed, which may be the device's first. */
+void gm_paddle_share_note_failure(struct gm_feed *feed, const struct gm_tally *tally);
 
 #endif

@@ -103,6 +103,8 @@ void gm_state_oom(struct gm_feed *feed, const struct gm_wire_event *event)
     struct gm_event failure = {.time_us = event->time_us, .size = GM_MAX(event->size, 1)};
     failure.requested = GM_MIN(event->requested, failure.size);
     origin.device = outcome->device;
+    if (event->by_paddle)
+        gm_paddle_share_note_failure(feed, gm_feed_tally(feed, event->device));
     outcome->ooms++;
     outcome->last_oom_bytes = failure.size;
     feed->state.oom_device = event->device;
@@ -124,10 +126,7 @@ void gm_state_oom_figures(struct gm_feed *feed, const struct gm_wire_oom_figures
     if (feed->store->run->devices.at[device].total_bytes == GM_UNKNOWN)
         feed->store->run->devices.at[device].total_bytes = figures->total_bytes;
     /* Only while the job waits is the driver's figure that of the OOM. */
-    oom.process_bytes =
-        figures->waits ? gm_sample_now(feed->store,
-                                       gm_feed_tally(feed, feed->state.oom_device)->outcome.device)
-                       : GM_UNKNOWN;
+    oom.process_bytes = figures->waits ? gm_sample_now(feed->store, device) : GM_UNKNOWN;
     if (feed->ring->handled < feed->ring->unawaited)
         oom.process_bytes = GM_UNKNOWN;
     gm_vec_push(&feed->store->run->ooms, oom);
