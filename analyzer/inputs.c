@@ -44,9 +44,10 @@ static const char *describe_trimmed(struct gm_results *results, const struct gm_
     return gm_results_format(
         results,
         "The oldest %s of the %s events in %s were dropped %s. What they left allocated was kept, "
-        "so the figures are exact, but they cover only the time from %s%s on.",
+        "so the figures are exact, but they cover only the time from %s%s on.%s",
         gm_thousands(run->summary.trimmed_events).text, gm_thousands(run->event_count).text, path,
-        why, steps ? "step " : "then", steps ? gm_thousands(steps).text : "");
+        why, steps ? "step " : "then", steps ? gm_thousands(steps).text : "",
+        run->steps.count ? "" : " Steps count from there too.");
 }
 
 /* Sets a fact in a list of them, and returns whether it had been there. */

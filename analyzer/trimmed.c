@@ -71,16 +71,16 @@ static int64_t held_by(const struct gm_growth *growth, const struct gm_device_re
 
 void gm_extend_growth(const struct gm_run *run, uint32_t process, struct gm_device_results *found)
 {
-    if (!found->trimmed.events || !found->events)
+    if (!found->trimmed.events || !found->allocations)
         return;
     int64_t marked = found->inferred_from ? 0 : gm_trimmed_steps(run, process);
     gm_vec_each (growth, &found->growth) {
         if (growth->since_step > growth->period_steps + 1)
             continue;
         bool counted = marked && !growth->loop;
-        double earlier =
-            counted ? (double)growth->bytes_per_step * (double)marked
-                    : (double)growth->bytes * (double)found->trimmed.events / (double)found->events;
+        double earlier = counted ? (double)growth->bytes_per_step * (double)marked
+                                 : (double)growth->bytes * (double)found->trimmed.allocations /
+                                       (double)found->allocations;
         int64_t room = GM_MAX(held_by(growth, found) - growth->bytes, 0);
         int64_t more = (int64_t)GM_MIN(earlier, (double)room);
         growth->bytes += more;

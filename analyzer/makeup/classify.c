@@ -160,7 +160,9 @@ static enum gm_category of_loose(const struct life *life)
     bool saw_backward = saw(life, passes->began[GM_STAGE_BACKWARD]);
     if (life->traits & GM_TRAIT_PRETRAINED)
         return saw_call || !life->freed ? GM_CATEGORY_PARAMETERS : GM_CATEGORY_OTHER;
-    if (life->origin->kind != GM_EVENT_ALLOC || life->traits & GM_TRAIT_LOAD)
+    /* Of the blocks from before the history, only a recording's own have a stage. */
+    if ((life->origin->kind != GM_EVENT_ALLOC && life->block->use.stage != GM_STAGE_FORWARD) ||
+        life->traits & GM_TRAIT_LOAD)
         return GM_CATEGORY_OTHER;
     if (is_input(life))
         return GM_CATEGORY_INPUTS;

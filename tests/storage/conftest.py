@@ -8,6 +8,7 @@ from support import BIN, PYTHON, STANDIN, run
 JOBS = [
     "leak",
     "leak_that_ends_in_a_function",
+    "graph_without_steps",
     "rare_leak",
     "large_batch",
     "early_trouble",

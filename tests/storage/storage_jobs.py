@@ -41,6 +41,14 @@ def leak_that_ends_in_a_function():
     train(STEPS, lambda _: kept.append(block(64 << 10)))
 
 
+def graph_without_steps():
+    model = torch.nn.Linear(512, 512).cuda()
+    total = 0
+    for _ in range(10000):
+        batch = torch.empty(384, 512, device="cuda")
+        total = total + sum([model(batch)] * 24).relu().sum()
+
+
 def rare_leak():
     kept = []
     train(10000, lambda step: step % 75 == 0 and kept.append(block(200 * MIB)))

@@ -48,6 +48,15 @@ def test_a_leak_keeps_its_holder_and_all_that_it_gathered(both, job):
     assert growth["since_step"] < 15
 
 
+def test_a_kept_graph_is_found_where_steps_are_inferred(both):
+    whole, trimmed, found = both("graph_without_steps")
+    (growth,), (expected,) = trimmed["growth"], whole["growth"]
+    assert (growth["cause"], growth["holder"]) == ("graph", "graph_without_steps.total")
+    assert growth["bytes"] == pytest.approx(expected["bytes"], rel=0.05)
+    assert trimmed["ooms"][0]["cause"] == "growth"
+    assert "Steps count from there" in found["trimmed"]["summary"]
+
+
 def test_a_leak_too_rare_to_show_is_not_taken_for_the_working_set(both):
     whole, trimmed, found = both("rare_leak")
     assert (whole["ooms"][0]["cause"], trimmed["ooms"][0]["cause"]) == ("growth", "unknown")
