@@ -1,5 +1,6 @@
 #include "schemas/header.h"
 
+#include "base/replace.h"
 #include "base/text.h"
 #include "schemas/reader.h"
 #include "schemas/tables.h"
@@ -27,7 +28,8 @@ static uint32_t big_endian(const unsigned char *bytes)
 
 bool gm_has_journal(const char *path)
 {
-    GM_AUTO(gm_free) char *journal = gm_format("%s-journal", path);
+    GM_AUTO(gm_free) char *target = gm_resolve_path(path); /* As SQLite follows links. */
+    GM_AUTO(gm_free) char *journal = gm_format("%s-journal", target ? target : path);
     return access(journal, F_OK) == 0;
 }
 

@@ -10,7 +10,7 @@ import sqlite3
 
 import pytest
 from storage.storage_support import findings, query
-from support import ANALYZE, PYTHON, analyze, run
+from support import ANALYZE, PYTHON, analyze, need, run
 
 ROUNDS = int(os.environ.get("GPUMEM_MUTATIONS", "1"))
 # Those that pass the reader's checks reach the analyses.
@@ -69,6 +69,20 @@ def test_every_column_of_every_table(copy):
                 if outcome(path, sql, *rng.choice([[], [], [], ["--steps", "2:"]])):
                     refused.add(table)
     assert refused >= {"_events", "_chunks", "_stacks", "_origins", "_summary", "_holdings"}
+
+
+def test_absurd_but_well_formed_events_in_mapped_ranges(copy):
+    rng = random.Random(4)
+    for _ in range(25 * ROUNDS):
+        path, column = copy("expandable-trimmed.db"), rng.choice(["address", "size", "time"])
+        value, rows = rng.choice(PLAUSIBLE).format(column), rng.choice([1, 2, 7, 300])
+        events = f"UPDATE _events SET {column} = {value}, slack = NULL WHERE id % {rows} = 0"
+        origins = (
+            f"UPDATE _origins SET kind = {rng.randrange(14)} WHERE id % 5 = {rng.randrange(5)}"
+        )
+        query(path, events)
+        query(path, origins)
+        outcome(path, f"{events}; {origins}", "--what-if", "max_split_size_mb:64")
 
 
 def test_tables_that_are_emptied_dropped_or_replaced(copy):
@@ -173,4 +187,9 @@ def test_a_hot_journal_is_rolled_back(copy):
     run(PYTHON, "-c", half_commit, path)
     alone = shutil.copy(path, path.with_name("alone.db"))
     assert path.read_bytes() != before and "damaged" in outcome(alone, "without its journal")
-    assert analyze(path) == expected and not path.with_name("run.db-journal").exists()
+    read_only = 'mount --bind -o ro "$1" "$1" && exec "$2" -o /dev/null "$1/run.db"'
+    command = [need("unshare"), "-rm", "sh", "-c", read_only, "-", path.parent, ANALYZE]
+    assert "copy the file and its -journal" in run(*command, status=2).stderr
+    path.with_name("link.db").symlink_to(path)
+    assert analyze(path.with_name("link.db"))["devices"] == expected["devices"]
+    assert not path.with_name("run.db-journal").exists()
