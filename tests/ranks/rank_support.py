@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 
 import jsonschema
-from support import BIN, PYTHON, RECORD, ROOT, STANDIN, analyze, run
+from support import LIB, PYTHON, RECORD, ROOT, STANDIN, analyze, run
 
 JOBS = Path(__file__).parent / "jobs"
 SCHEMA = json.loads((ROOT / "schemas" / "report.schema.json").read_text())
@@ -12,7 +12,7 @@ SCHEMA = json.loads((ROOT / "schemas" / "report.schema.json").read_text())
 ENVIRONMENT = {
     "OMP_NUM_THREADS": "1",
     "GLOO_SOCKET_IFNAME": "lo",
-    "PYTHONPATH": f"{ROOT / 'tests'}:{JOBS.parent}:{BIN.parent / 'lib' / 'gpumem' / 'python'}",
+    "PYTHONPATH": f"{ROOT / 'tests'}:{JOBS.parent}:{LIB / 'python'}",
 }
 
 

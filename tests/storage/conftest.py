@@ -3,7 +3,7 @@
 from pathlib import Path
 
 import pytest
-from support import BIN, PYTHON, STANDIN, run
+from support import LIB, PYTHON, STANDIN, run
 
 JOBS = [
     "leak",
@@ -21,7 +21,7 @@ def recordings(tmp_path_factory):
     """The folder with JOB-whole.db, which is packed, and JOB-trimmed.db, which is plain."""
     folder = tmp_path_factory.mktemp("storage")
     here = Path(__file__).parent
-    path = f"{here.parent}:{BIN.parent / 'lib' / 'gpumem' / 'python'}"
+    path = f"{here.parent}:{LIB / 'python'}"
     command = [STANDIN, "--mib", "1024", PYTHON, here / "storage_jobs.py", *JOBS]
     done = run(*command, cwd=folder, env={"PYTHONPATH": path})
     assert "Traceback" not in done.stderr
