@@ -151,15 +151,3 @@ API int cuCtxGetDevice(int *device)
     *device = current->device;
     return SUCCESS;
 }
-
-// Streams of the driver's own hold no state: all work is done at once, and nothing is captured.
-EMPTY_HANDLE(cuStreamCreate)
-NO_EFFECT(cuStreamDestroy_v2)
-NO_EFFECT(cuStreamSynchronize)
-NO_EFFECT(cuCtxSynchronize)
-
-API int cuStreamIsCapturing(UNUSED void *stream, int *status)
-{
-    *status = 0;
-    return SUCCESS;
-}
