@@ -1,5 +1,6 @@
 /* Findings on how the job ended, and on how far its record can be trusted. */
 #include "analyzer/findings.h"
+#include "analyzer/outside/outside.h"
 
 #include <signal.h>
 
@@ -44,7 +45,8 @@ static void find_ending(struct gm_results *results, const struct gm_input_result
     gm_text_printf(&text, "The job %s", input->ending_text);
     gm_text_puts(&text,
                  had_oom(results, input) ? "." : "; no allocation in the recording had failed.");
-    const char *fix = "See the job's own output for the reason.";
+    const char *fix = gm_pool_failure_fix(results, input);
+    fix = fix ? fix : "See the job's own output for the reason.";
     if (killed && input->status == SIGKILL) {
         const struct gm_sample_point *host = full_host(results, input);
         if (host)

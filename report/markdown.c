@@ -2,6 +2,7 @@
 
 #include "analyzer/analyze.h"
 #include "analyzer/findings.h"
+#include "analyzer/outside/outside.h"
 #include "report/comparison.h"
 #include "report/markdown_writer.h"
 #include "report/ranks.h"
@@ -193,6 +194,8 @@ static void write_footer(FILE *stream, const struct gm_results *results,
     if (results->trimmed_events)
         fprintf(stream, " The oldest %s events were dropped.",
                 gm_thousands(results->trimmed_events).text);
+    if (gm_has_outside(results))
+        fputs(" " GM_DRIVER_UNTRIED, stream);
     if (results->chosen_steps)
         fprintf(stream, " %s", results->chosen_steps);
     fprintf(stream, "%s%s\n", results->complete ? "" : " Events are missing.",

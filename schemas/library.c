@@ -26,10 +26,10 @@ static const struct gm_known_library libraries[] = {
     {"TensorRT", .files = "/libnvinfer"},
     {"DALI", .files = "/libdali"},
     {"ONNX Runtime", .files = "/libonnxruntime"},
-    {"PyTorch", .files = "/libtorch_ /libc10_"},
-    {"PaddlePaddle", .files = "/libpaddle /libphi"},
+    {"PyTorch", .files = "/libtorch_ /libc10_", .tensors = true},
+    {"PaddlePaddle", .files = "/libpaddle /libphi.so /libphi_", .tensors = true},
     {"JAX", "jax", "/jaxlib/ /jax_plugins/ xla_cuda_plugin /xla_extension /jax_cuda",
-     .opener = "XLA_PYTHON_CLIENT_ALLOCATOR=platform",
+     .opener = "XLA_PYTHON_CLIENT_ALLOCATOR=cuda_async and XLA_PYTHON_CLIENT_PREALLOCATE=false",
      .curb = "Set XLA_PYTHON_CLIENT_PREALLOCATE=false, so that the pool grows only as needed, or "
              "bound it with XLA_PYTHON_CLIENT_MEM_FRACTION.",
      .variable = "XLA_PYTHON_CLIENT_ALLOCATOR", .direct_values = "platform", .backs_off = true},

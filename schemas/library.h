@@ -11,6 +11,7 @@ struct gm_known_library {
     const char *files;   /* Parts of its files' paths, separated by spaces. */
     const char *curb;    /* Sentences on how to make it take less, or NULL. */
     const char *leaks;   /* The same on how it is made to leak. */
+    bool tensors;        /* Its blocks are tensors, which Python objects keep. */
     bool bursts;         /* It sets itself up with many blocks from one stack. */
 
     /* The rest is set if the library takes large blocks and hands out parts of them itself. */

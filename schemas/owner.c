@@ -1,6 +1,7 @@
 #include "schemas/owner.h"
 
 #include "base/text.h"
+#include "schemas/library.h"
 
 #include <ctype.h>
 #include <strings.h>
@@ -120,9 +121,7 @@ enum gm_owner gm_owner_of_library(const char *path)
         "libstdc++", "libc++",    "libgcc_s",   "libgomp",     "libomp.",   "libiomp5", "libffi",
         "libasan",   "libtsan",   "libc10",     "libtorch",    "libpaddle", "libphi.",  "libphi_",
         "libcuda.",  "libcudart", "linux-vdso", "libstandin.", NULL};
-    static const char *const vendors[] = {"libnccl",   "libcudnn",    "libcublas",   "libcufft",
-                                          "libcurand", "libcusolver", "libcusparse", "libnvinfer",
-                                          "libnvidia", "libnvshmem",  "libmkl_",     NULL};
+    static const char *const vendors[] = {"libnvidia", "libmkl_", NULL};
     static const char *const installed[] = {
         "/lib/",     "/lib64/",      "/usr/lib/",       "/usr/lib64/", "/usr/local/cuda",
         "/opt/rocm", "/opt/nvidia/", "/opt/conda/lib/", "/opt/intel/", NULL};
@@ -133,7 +132,8 @@ enum gm_owner gm_owner_of_library(const char *path)
     if (!package && (gm_starts_with(name, "libpython") || gm_starts_with(name, "python3") ||
                      below_standard_library(path)))
         return GM_OWNER_PYTHON;
-    return package || starts_with_any(name, vendors) || starts_with_any(path, installed)
+    return package || gm_library_of_file(path) || starts_with_any(name, vendors) ||
+                   starts_with_any(path, installed)
                ? GM_OWNER_LIBRARY
                : GM_OWNER_USER;
 }

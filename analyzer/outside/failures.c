@@ -199,6 +199,8 @@ static struct gm_remedy against_library(struct gm_results *results,
 static void add_library_remedies(struct gm_results *results, const struct gm_device_results *device,
                                  struct gm_failure *failure)
 {
+    if (gm_is_drivers(device) && failure->cause == GM_OOM_GROWTH)
+        return;
     const struct gm_growth *leak = gm_outside_leak(device, failure);
     bool crowded = libraries_are_to_blame(device, failure);
     bool cures = crowded || (gm_is_drivers(device) && failure->cause == GM_OOM_WORKING_SET);

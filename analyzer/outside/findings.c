@@ -107,6 +107,18 @@ static void find_libraries(struct gm_results *results, const struct gm_device_re
                                  .place = outside->libraries.at->site->place, .device = device});
 }
 
+const char *gm_pool_failure_fix(struct gm_results *results, const struct gm_input_results *input)
+{
+    gm_vec_each (device, &results->devices)
+        gm_vec_each (use, &(*device)->outside.libraries)
+            if (use->pool && &results->inputs.at[(*device)->input] == input)
+                return gm_results_format(results,
+                                         "A request that fails within %s's pool never reaches the "
+                                         "driver. Give the job's own output to gpumem-analyze.",
+                                         use->name);
+    return NULL;
+}
+
 bool gm_has_outside(const struct gm_results *results)
 {
     gm_vec_each (device, &results->devices)

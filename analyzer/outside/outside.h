@@ -33,6 +33,8 @@ void gm_describe_libraries(struct gm_text *text, const struct gm_outside *outsid
 
 /** Adds the notes on pools and libraries. */
 void gm_find_outside(struct gm_results *results);
+/** For a job that failed without an OOM: where a pool may have hidden one, the advice; or NULL. */
+const char *gm_pool_failure_fix(struct gm_results *results, const struct gm_input_results *input);
 bool gm_has_outside(const struct gm_results *results);
 
 #endif

@@ -41,12 +41,14 @@ static void count(struct gm_library_tally *tally, struct gm_library_count *libra
     }
 }
 
-static void add_block(struct gm_library_tally *tally, const struct gm_origin *origin, int64_t size)
+static void add_block(struct gm_library_tally *tally, const struct gm_origin *origin,
+                      const struct gm_event *event)
 {
+    int64_t size = event->size;
     uint32_t index = library_of(tally, origin);
     struct gm_library_count *library = &tally->libraries.at[index - 1];
     const struct gm_site *site = gm_stacks_site(tally->stacks, origin->stack);
-    *gm_map_put(&tally->of_site, site->id) = index;
+    *gm_map_put(&tally->of_site, site->id) = event->origin;
     library->use.allocations += origin->kind == GM_EVENT_ALLOC;
     if (size > library->use.largest_block || !library->use.site) {
         library->use.largest_block = size;
@@ -61,7 +63,7 @@ void gm_tally_add(struct gm_library_tally *tally, const struct gm_event *event)
     const uint32_t *index = gm_map_find(&tally->of_name, origin->detail);
     tally->heard = true;
     if (origin->kind == GM_EVENT_ALLOC || origin->kind == GM_EVENT_INITIAL_BLOCK) {
-        add_block(tally, origin, event->size);
+        add_block(tally, origin, event);
         tally->first_us = tally->first_us ? tally->first_us : event->time_us;
         tally->last_us = event->time_us;
         tally->earlier_frees += tally->later_frees;
@@ -70,6 +72,7 @@ void gm_tally_add(struct gm_library_tally *tally, const struct gm_event *event)
         struct gm_library_count *library = &tally->libraries.at[*index - 1];
         count(tally, library, origin->flags, -GM_MIN(event->size, library->use.end_bytes));
         tally->later_frees++;
+        tally->last_free_us = event->time_us;
         if (!(origin->flags & GM_ORIGIN_ORPHANED))
             tally->later_bytes = GM_MIN(tally->later_bytes + event->size, GM_MAX_SIZE);
     } else if (origin->kind == GM_EVENT_RESERVED_TOTAL) {
@@ -124,16 +127,19 @@ bool gm_tally_starts_burst(struct gm_library_tally *tally, const struct gm_origi
     return !goes_on;
 }
 
-static const char *growth_fix(struct gm_results *results, const struct gm_library_use *use)
+static const char *growth_fix(struct gm_results *results, const struct gm_growth *growth)
 {
-    const struct gm_known_library *known = gm_library_named(use->name);
-    if (use->pool && known && known->opener)
+    const struct gm_known_library *known = gm_library_named(growth->library);
+    if (growth->in_pool && known && known->opener)
         return gm_results_format(results,
                                  "This line found the pool full; the buffers that fill it may come "
                                  "from any. To see them, record again with %s.",
                                  known->opener);
     if (known && known->leaks)
         return known->leaks;
+    if (known && (known->opener || known->tensors))
+        return "Find the list, dict or attribute that keeps this line's result, and bound or clear "
+               "it, or keep a copy on the host instead.";
     return "Free what this call allocates, or destroy the handle, plan or buffer that it makes; or "
            "make that once, before the loop, and use it again.";
 }
@@ -142,25 +148,25 @@ static const char *growth_fix(struct gm_results *results, const struct gm_librar
 static void name_growths(const struct gm_library_tally *tally, gm_growths *growths)
 {
     gm_vec_each (growth, growths) {
-        const uint32_t *index = gm_map_find(&tally->of_site, growth->sites.at->site->id);
-        if (!index)
+        const uint32_t *latest = gm_map_find(&tally->of_site, growth->sites.at->site->id);
+        if (!latest)
             continue;
-        const struct gm_library_use *use = &tally->libraries.at[*index - 1].use;
-        growth->library = use->name;
-        growth->in_pool = use->pool;
+        const struct gm_origin *origin = &tally->stacks->run->origins.at[*latest];
+        growth->library = gm_library_name(tally->stacks, origin);
+        growth->in_pool = origin->flags & GM_ORIGIN_POOL;
         growth->decoding = false;
-        if (use->pool || growth->cause != GM_GROWTH_GROWING_TENSOR)
+        if (growth->in_pool || growth->cause != GM_GROWTH_GROWING_TENSOR)
             growth->cause = GM_GROWTH_UNKNOWN;
-        growth->hold.fix = growth_fix(tally->stacks->results, use);
+        growth->hold.fix = growth_fix(tally->stacks->results, growth);
     }
 }
 
-/* A C program that frees nothing in a loop, and all of it afterwards, has kept track of it. */
+/* A C program that frees it all afterwards has kept track of it. */
 static bool was_tidied(const struct gm_library_tally *tally, const struct gm_device_results *device)
 {
     const struct gm_place *place = device->growth.at->blame->place;
-    return place && place->kind == GM_FRAME_NATIVE && 2 * tally->earlier_frees < device->steps &&
-           !device->end.allocated && tally->later_bytes >= device->growth.at->bytes;
+    return place && place->kind == GM_FRAME_NATIVE && !device->end.allocated &&
+           tally->later_bytes >= device->growth.at->bytes;
 }
 
 /* Once a program has its buffers, or a pool is warm, its real iterations are not seen. */
@@ -168,8 +174,11 @@ void gm_tally_excuse_set_up(const struct gm_library_tally *tally, int64_t end_us
                             struct gm_device_results *device)
 {
     if (!gm_is_drivers(device) || !device->inferred_from || !device->growth.count ||
-        device->oom_events)
+        device->oom_events || 2 * tally->earlier_frees >= device->steps)
         return;
+    /* The rest of the time went into exiting. */
+    if (!device->end.allocated)
+        end_us = tally->last_free_us;
     double quiet_us = (double)end_us - (double)tally->last_us;
     bool ran_on =
         quiet_us > QUIET_US && quiet_us > (double)tally->last_us - (double)tally->first_us;

@@ -13,10 +13,12 @@ struct gm_library_count {
 struct gm_library_tally {
     struct gm_stacks *stacks;
     GM_VEC(struct gm_library_count) libraries;
-    GM_MAP(uint32_t) of_name, of_site; /* One more than the index. */
+    GM_MAP(uint32_t) of_name; /* One more than the index. */
+    GM_MAP(uint32_t) of_site; /* The origin of its latest block. */
     int64_t bytes, peak, managed, async, pools;
-    int64_t at_first;                 /* The total of the parts at the end of the first step. */
-    int64_t first_us, last_us;        /* Of allocations. */
+    int64_t at_first;          /* The total of the parts at the end of the first step. */
+    int64_t first_us, last_us; /* Of allocations. */
+    int64_t last_free_us;
     int64_t earlier_frees;            /* Those before the last allocation. */
     int64_t later_frees, later_bytes; /* Those after it, and the bytes that were asked to go. */
     bool heard;
@@ -38,7 +40,7 @@ const char *gm_library_name(struct gm_stacks *stacks, const struct gm_origin *or
 bool gm_tally_starts_burst(struct gm_library_tally *tally, const struct gm_origin *origin,
                            bool beside_framework);
 
-/** Withdraws the leaks of inferred loops that look like a program's set-up. */
+/** Withdraws the leaks of inferred loops that free little and look like set-up. */
 void gm_tally_excuse_set_up(const struct gm_library_tally *tally, int64_t end_us,
                             struct gm_device_results *device);
 /** Fills in the device's libraries. On the driver's own, it names those that grow. */

@@ -38,6 +38,38 @@ static uint32_t library_name(struct gm_store *store, const char *file, uint32_t 
     return caller ? caller : gm_store_text(store, name);
 }
 
+static bool passes_through(const struct gm_run *run, uint32_t stack, const char *function)
+{
+    for (; stack; stack = run->stacks.at[stack].parent)
+        if (strstr(gm_run_text(run, run->frames.at[run->stacks.at[stack].frame].function),
+                   function))
+            return true;
+    return false;
+}
+
+/*
+ * Newer versions of XLA keep their pool whatever the variable says, which the stack shows. With the
+ * stream-ordered allocator, they begin by taking most of the card and freeing it into its pool.
+ */
+static bool is_for_pool(struct gm_feed *feed, const struct gm_wire_driver *record,
+                        const struct gm_origin *origin)
+{
+    const struct gm_run *run = feed->store->run;
+    const struct gm_known_library *library = gm_library_named(gm_run_text(run, origin->detail));
+    if (!library || !library->opener)
+        return false;
+    if (record->memory == GM_DRIVER_ASYNC) {
+        const struct gm_outcome *so_far =
+            &gm_feed_driver_tally(feed, record->event.device)->outcome;
+        int64_t card = run->devices.at[so_far->device].total_bytes;
+        return library->backs_off && card > 0 && 2 * record->event.size >= card &&
+               4 * so_far->peak_allocated < card;
+    }
+    const char *setting =
+        library->variable ? gm_run_fact(run, feed->process, library->variable) : NULL;
+    return gm_library_pools(library, setting) || passes_through(run, origin->stack, "BFCAllocator");
+}
+
 static struct gm_origin request_origin(struct gm_feed *feed, const struct gm_wire_driver *record,
                                        const char *file)
 {
@@ -46,15 +78,11 @@ static struct gm_origin request_origin(struct gm_feed *feed, const struct gm_wir
         [GM_DRIVER_ASYNC] = GM_ORIGIN_ASYNC,
         [GM_DRIVER_VIRTUAL] = GM_ORIGIN_VIRTUAL,
     };
-    const struct gm_run *run = feed->store->run;
     struct gm_origin origin = gm_feed_origin(feed, &record->event);
     origin.kind = record->call == GM_DRIVER_ALLOC ? GM_EVENT_ALLOC : GM_EVENT_OOM;
     origin.flags = flags[record->memory];
     origin.detail = library_name(feed->store, file, origin.stack);
-    const struct gm_known_library *library = gm_library_named(gm_run_text(run, origin.detail));
-    const char *setting =
-        library && library->variable ? gm_run_fact(run, feed->process, library->variable) : NULL;
-    if (record->memory != GM_DRIVER_ASYNC && gm_library_pools(library, setting))
+    if (is_for_pool(feed, record, &origin))
         origin.flags |= GM_ORIGIN_POOL;
     return origin;
 }

@@ -8,7 +8,7 @@ add_library(gpumem-probe MODULE
   paddle.c paddle_autograd.c paddle_executor.c paddle_memory.c
   # For the gm_owner_of functions alone: the linker drops the rest, and fails if any of it allocates.
   ../../schemas/owner.c ../../base/text.c)
-target_sources(gpumem-probe PRIVATE driver.c)
+target_sources(gpumem-probe PRIVATE driver.c ../../schemas/library.c)
 set_target_properties(gpumem-probe PROPERTIES
   C_VISIBILITY_PRESET hidden
   LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib/gpumem")

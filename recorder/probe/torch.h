@@ -28,7 +28,8 @@ void gm_cpu_bind(void);
 #define GM_CUDA_BYPASSED                                                                           \
     "GPU memory is not recorded: PyTorch uses cudaMallocAsync or a custom allocator, which "       \
     "bypasses its caching allocator. To record, remove backend:cudaMallocAsync from "              \
-    "PYTORCH_CUDA_ALLOC_CONF, or the call of change_current_allocator()."
+    "PYTORCH_CUDA_ALLOC_CONF, or the call of change_current_allocator(). With --driver, what "     \
+    "that allocator takes from the driver is recorded."
 
 void gm_cuda_bind(void);
 /** Sends an event about a segment, or a range of one, of the device and request at hand. */

@@ -2,7 +2,7 @@
 
 import pytest
 from driver.harness import JOBS, compile_c, line_of, query, record, report
-from support import MIB, PYTHON, RECORD, STANDIN, run
+from support import MIB, PYTHON, RECORD, STANDIN, analyze, run
 
 ROUTES = "runtime", "per_thread", "cuda_11", "future", "dlsym", "dlsym_per_thread"
 EVENTS = """SELECT kind || ' ' || device || ' ' || detail || ' ' || coalesce(address, 0) || ' '
@@ -81,6 +81,14 @@ def test_a_job_that_drops_the_probe_runs_on(calls, tmp_path):
     script = 'LD_PRELOAD="${LD_PRELOAD##*:}" exec "$0"'
     done = record(tmp_path / "run.db", "sh", "-c", script, calls, card=("--devices", 2))
     assert len(done.stdout.splitlines()) == 30
+
+
+def test_unknown_signatures_captures_and_host_pools_are_left_alone(tmp_path):
+    compile_c("odd_driver.c", tmp_path / "libcuda.so.1", "-shared", "-Wl,-soname,libcuda.so.1")
+    db, job = tmp_path / "run.db", (PYTHON, JOBS / "libraries.py", "odd_driver")
+    run(RECORD, "--driver", "-o", db, *job, env={"LD_LIBRARY_PATH": str(tmp_path)})
+    assert query(db, "SELECT kind, size FROM events") == [("alloc", 0x4000)]
+    assert analyze(db)["devices"][0]["peak"]["allocated_bytes"] == 0x4000
 
 
 def test_threads_that_reuse_each_others_addresses(program, tmp_path):

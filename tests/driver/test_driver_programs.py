@@ -83,6 +83,22 @@ def test_a_stream_ordered_pools_cache(db, program):
     assert "cuMemPoolTrimTo" in results["findings"][0]["fix"]
 
 
+def test_an_allocator_that_reports_itself_is_not_counted_twice(db, program):
+    record(db, program, "own_allocator")
+    [device] = report(db)["devices"]
+    assert (device["peak"]["allocated_bytes"], device["driver"]["peak_bytes"]) == (
+        500 * MIB,
+        30 * MIB,
+    )
+    [oom] = device["ooms"]
+    assert (oom["requested_bytes"], oom["ledger"]["library:program"]) == (500 * MIB, 30 * MIB)
+
+
+def test_a_job_that_fails_beside_a_pool_is_sent_to_its_log(db, packages):
+    results, _ = of_script(db, packages, "jax_fails", status=1)
+    assert "within JAX's pool" in findings(results, "job_failed")[0]["fix"]
+
+
 def test_one_huge_block_may_be_a_pool(db, program):
     results, _ = of_program(db, program, "one_block")
     assert [finding["kind"] for finding in results["findings"]] == [
@@ -94,7 +110,7 @@ def test_one_huge_block_may_be_a_pool(db, program):
 @pytest.mark.parametrize(
     ("job", "mib", "words", "setting"),
     [
-        ("jax", 768, "preallocated pool", "XLA_PYTHON_CLIENT_ALLOCATOR=platform"),
+        ("jax", 768, "preallocated pool", "XLA_PYTHON_CLIENT_ALLOCATOR=cuda_async"),
         ("tensorflow", 990, "preallocated pool", "TF_GPU_ALLOCATOR=cuda_malloc_async"),
         ("cupy_retries", 600, "memory pool", "cupy.cuda.set_allocator(None)"),
     ],

@@ -30,6 +30,8 @@ static void write_growth(struct gm_page *page, const struct gm_growth *growth, c
         gm_write(out, ", added once in %s", gm_counted(page, growth->period_steps, unit));
     if (growth->released_every_steps > 0)
         gm_write(out, ", released every %s", gm_counted(page, growth->released_every_steps, unit));
+    if (growth->library)
+        gm_write(out, ", taken from the driver by %s", gm_page_clip(page, growth->library));
     if (growth->holder) {
         gm_write(out, ", held by ");
         gm_element(out, "code", NULL, "%s", gm_page_clip(page, growth->holder));

@@ -68,6 +68,10 @@ void gm_write_overview(struct gm_page *page, const struct gm_device_results *dev
                   device->worst.at_oom ? "at the last failure"
                   : history            ? "at the peak"
                                        : NULL);
+    if (device->outside.libraries.count && !gm_is_drivers(device))
+        gm_figure(page, "Libraries, on top", gm_bytes(device->outside.peak_bytes).text,
+                  gm_page_format(page, "most by %s",
+                                 gm_page_clip(page, device->outside.libraries.at->name)));
     if (device->ooms.count)
         gm_figure(page, "Failed request",
                   gm_bytes(gm_vec_last(&device->ooms)->requested_bytes).text,

@@ -25,6 +25,11 @@ def jax():
     load("jax").take_pool(768)  # preallocates
 
 
+def jax_fails():
+    jax()
+    sys.exit(1)
+
+
 def tensorflow():
     load("tensorflow").take_pool(1100)
 
@@ -78,6 +83,16 @@ def bindings():
     _, plain = driver.cuMemAlloc(1000)  # by bindings
     _, ordered = driver.cuMemAllocAsync(2000, 0)
     assert driver.cuMemFreeAsync(ordered, 0) == driver.cuMemFree(plain) == (0,)
+
+
+def odd_driver():
+    cuda, block, function = ctypes.CDLL("libcuda.so.1"), ctypes.c_uint64(), ctypes.c_void_p()
+    cuda.newer_function.restype = ctypes.c_void_p
+    assert cuda.cuGetProcAddress(b"cuMemAlloc", ctypes.byref(function), 14000, 0) == 0
+    assert function.value == cuda.newer_function()
+    assert cuda.cuGetProcAddress(b"cuMemFree", ctypes.byref(function), 12000, 0) == 500
+    for size, stream in (0x2000, 7), (0x3000, 8), (0x4000, 8):
+        assert cuda.cuMemAllocAsync(ctypes.byref(block), size, stream) == 0
 
 
 def runtime():

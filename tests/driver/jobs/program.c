@@ -1,6 +1,8 @@
 /* Plain CUDA programs with one habit each. Tests find lines by the words in their comments. */
 #include "driver.h"
 
+#include "../../../recorder/include/gpumem.h"
+
 #include <pthread.h>
 
 static int iterate(int steps, bool leak)
@@ -60,6 +62,21 @@ static int cached(void)
     return cuda.cuMemAlloc(&block, 500 * MIB) ? 1 : 0;
 }
 
+/* Its arena and its refusal reach the recorder twice: from the driver, and through gpumem.h. */
+static int own_allocator(void)
+{
+    uint64_t arena, extra;
+    OK(cuda.cuMemAlloc(&extra, 30 * MIB));
+    OK(cuda.cuMemAlloc(&arena, 600 * MIB));
+    gpumem_segment_alloc(0, (void *)arena, 600 * MIB);
+    gpumem_alloc(0, (void *)arena, 500 * MIB);
+    CHECK(cuda.cuMemAlloc(&extra, 600 * MIB));
+    gpumem_alloc_failed(0, 500 * MIB);
+    gpumem_free(0, (void *)arena);
+    gpumem_segment_free(0, (void *)arena);
+    return cuda.cuMemFree(arena);
+}
+
 static void *churn(void *context)
 {
     OK(cuda.cuCtxSetCurrent(context));
@@ -96,6 +113,8 @@ int main(int argc, char **argv)
         return reset();
     if (strcmp(argv[1], "too_large") == 0)
         return too_large();
+    if (strcmp(argv[1], "own_allocator") == 0)
+        return own_allocator();
     if (strcmp(argv[1], "cached") == 0)
         return cached();
     if (strcmp(argv[1], "one_block") == 0)
