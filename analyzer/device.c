@@ -184,13 +184,22 @@ static void pass_marks(struct gm_device_scan *scan, int64_t event)
     }
 }
 
+/* A library that is refused tries again by other paths, which must not end the line's loop. */
+static bool is_new_request(struct gm_device_scan *scan, const struct gm_origin *origin)
+{
+    struct gm_stacks *stacks = scan->heap.stacks;
+    bool retries =
+        origin->kind == GM_EVENT_OOM && scan->rhythms.ran_out &&
+        gm_stacks_site(stacks, origin->stack) == gm_stacks_site(stacks, scan->last_stack);
+    return !retries && gm_tally_starts_burst(&scan->libraries, origin, scan->beside_framework);
+}
+
 /* An inferred iteration ends just before the allocation that starts the next one. */
 static void hear(struct gm_device_scan *scan, const struct gm_origin *origin, int64_t size)
 {
     uint32_t stack = origin->stack;
     if ((origin->kind != GM_EVENT_ALLOC && origin->kind != GM_EVENT_OOM) ||
-        (gm_is_drivers(scan->found) &&
-         !gm_tally_starts_burst(&scan->libraries, origin, scan->beside_framework)))
+        (gm_is_drivers(scan->found) && !is_new_request(scan, origin)))
         return;
     if (scan->listening)
         gm_rhythms_add(&scan->rhythms, stack, size, scan->found->events);

@@ -32,13 +32,15 @@ static const struct gm_known_library libraries[] = {
      .opener = "XLA_PYTHON_CLIENT_ALLOCATOR=cuda_async and XLA_PYTHON_CLIENT_PREALLOCATE=false",
      .curb = "Set XLA_PYTHON_CLIENT_PREALLOCATE=false, so that the pool grows only as needed, or "
              "bound it with XLA_PYTHON_CLIENT_MEM_FRACTION.",
-     .variable = "XLA_PYTHON_CLIENT_ALLOCATOR", .direct_values = "platform", .backs_off = true},
-    {"TensorFlow", "tensorflow", "/libtensorflow /_pywrap_tensorflow",
+     .variable = "XLA_PYTHON_CLIENT_ALLOCATOR", .direct_values = "platform",
+     .pool_function = "BFCAllocator", .backs_off = true},
+    {"TensorFlow", "tensorflow", "/libtensorflow pywrap_tensorflow /tensorflow/python/",
      .opener = "TF_GPU_ALLOCATOR=cuda_malloc_async",
      .curb = "Set TF_FORCE_GPU_ALLOW_GROWTH=true, so that the pool grows only as needed.",
      .variable = "TF_GPU_ALLOCATOR", .direct_values = "cuda_malloc memory_guard",
-     .backs_off = true},
+     .pool_function = "BFCAllocator", .backs_off = true},
     {"CuPy", "cupy", "/cupy_backends/ /cupy/", .opener = "cupy.cuda.set_allocator(None)",
+     .pool_function = "MemoryPool", .any_function = "cupy_4cuda_6memory",
      .curb = "Drop the arrays that are done, and call "
              "cupy.get_default_memory_pool().free_all_blocks(); CUPY_GPU_MEMORY_LIMIT bounds the "
              "pool."},

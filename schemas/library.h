@@ -11,14 +11,17 @@ struct gm_known_library {
     const char *files;   /* Parts of its files' paths, separated by spaces. */
     const char *curb;    /* Sentences on how to make it take less, or NULL. */
     const char *leaks;   /* The same on how it is made to leak. */
-    bool tensors;        /* Its blocks are tensors, which Python objects keep. */
-    bool bursts;         /* It sets itself up with many blocks from one stack. */
 
-    /* The rest is set if the library takes large blocks and hands out parts of them itself. */
+    /* These are set if the library takes large blocks and hands out parts of them itself. */
     const char *opener; /* The setting under which each buffer comes from the driver. */
     /* The pool is off where this variable has one of these values. */
     const char *variable, *direct_values;
+    /* Parts of functions' names: of its pool's, and of any that show that the stack has names. */
+    const char *pool_function, *any_function;
     bool backs_off; /* It asks for a little less each time that the driver refuses. */
+
+    bool tensors; /* Its blocks are tensors, which Python objects keep. */
+    bool bursts;  /* It sets itself up with many blocks from one stack. */
 };
 
 /* Each gives NULL for a library that is not known. */

@@ -129,11 +129,13 @@ enum gm_owner gm_owner_of_library(const char *path)
     if (!*name || starts_with_any(name, runtimes) ||
         (package && (is_framework_package(package) || below(package, "cuda/bindings"))))
         return GM_OWNER_FRAMEWORK;
+    const struct gm_known_library *known = gm_library_of_file(path);
+    if (known && known->opener) /* Its allocator's frames would be in every site. */
+        return GM_OWNER_FRAMEWORK;
     if (!package && (gm_starts_with(name, "libpython") || gm_starts_with(name, "python3") ||
                      below_standard_library(path)))
         return GM_OWNER_PYTHON;
-    return package || gm_library_of_file(path) || starts_with_any(name, vendors) ||
-                   starts_with_any(path, installed)
+    return package || known || starts_with_any(name, vendors) || starts_with_any(path, installed)
                ? GM_OWNER_LIBRARY
                : GM_OWNER_USER;
 }

@@ -120,7 +120,10 @@ static void blame_own_blocks(struct gm_text *text, const struct gm_device_result
         gm_text_puts(text, ".");
     }
     if (failure->cause == GM_OOM_WORKING_SET)
-        gm_text_puts(text, " The job needs more than it can have.");
+        gm_text_puts(text, device->growth_undecided
+                               ? " The job asks for more than it can have; whether part of that is "
+                                 "a leak cannot be told."
+                               : " The job needs more than it can have.");
     else if (failure->cause == GM_OOM_OUTSIDE_ALLOCATOR)
         gm_text_printf(text,
                        " The process held %s more that the driver took by itself, as for the "

@@ -48,7 +48,7 @@ static bool passes_through(const struct gm_run *run, uint32_t stack, const char 
 }
 
 /*
- * Newer versions of XLA keep their pool whatever the variable says, which the stack shows. With the
+ * The stack tells best: newer versions of XLA keep their pool whatever the variable says. With the
  * stream-ordered allocator, they begin by taking most of the card and freeing it into its pool.
  */
 static bool is_for_pool(struct gm_feed *feed, const struct gm_wire_driver *record,
@@ -67,7 +67,9 @@ static bool is_for_pool(struct gm_feed *feed, const struct gm_wire_driver *recor
     }
     const char *setting =
         library->variable ? gm_run_fact(run, feed->process, library->variable) : NULL;
-    return gm_library_pools(library, setting) || passes_through(run, origin->stack, "BFCAllocator");
+    bool named = library->any_function && passes_through(run, origin->stack, library->any_function);
+    return passes_through(run, origin->stack, library->pool_function) ||
+           (!named && gm_library_pools(library, setting));
 }
 
 static struct gm_origin request_origin(struct gm_feed *feed, const struct gm_wire_driver *record,

@@ -61,7 +61,7 @@ static struct {
 static inline void *by_route(void *driver, const char *name, const char *symbol,
                              const char *per_thread)
 {
-    const char *route = getenv("ROUTE") ? getenv("ROUTE") : "runtime";
+    const char *chosen = getenv("ROUTE"), *route = chosen ? chosen : "runtime";
     int (*first)(const char *, void **, int, uint64_t);
     int (*second)(const char *, void **, int, uint64_t, int *);
     void *function = NULL;

@@ -58,7 +58,7 @@ def cupy_retries():
 
 def cupy_fills():
     cupy = load("cupy")
-    while cupy.take(20, 1):
+    while cupy.take(20, 1) or cupy.take_again(20):
         pass
     sys.exit(1)
 

@@ -22,6 +22,13 @@ uint64_t take_pool(size_t mib)
     return block;
 }
 
+/* The way that a second try takes. */
+uint64_t take_again(size_t mib)
+{
+    volatile uint64_t block = take(mib, 1);
+    return block;
+}
+
 void give_back(uint64_t block)
 {
     OK(cuda.cuMemFree(block));

@@ -17,6 +17,8 @@ NO_EFFECT(cuEventQuery)
 NO_EFFECT(cuEventSynchronize)
 
 NO_EFFECT(cuMemcpyHtoDAsync_v2)
+NO_EFFECT(cuMemsetD8Async)
+NO_EFFECT(cuMemsetD32Async)
 
 API int cuCtxGetStreamPriorityRange(int *least, int *greatest)
 {
