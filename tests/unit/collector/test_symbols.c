@@ -50,7 +50,8 @@ static void native_frames_have_owners(void **state)
         {"/lib/x86_64-linux-gnu/libc.so.6", "./stdlib/msort.c", "qsort", GM_OWNER_FRAMEWORK},
         {"/usr/lib64/libucp.so.0", "", "ucp_init", GM_OWNER_LIBRARY},
         {"/srv/deps/libnccl.so.2", "", "ncclCommInitRank", GM_OWNER_LIBRARY},
-        {"/env/lib/python3.11/site-packages/cupy/cuda/memory.so", "", "alloc", GM_OWNER_LIBRARY},
+        {"/env/lib/python3.11/site-packages/faiss/_swigfaiss.so", "", "alloc", GM_OWNER_LIBRARY},
+        {"/env/lib/python3.11/site-packages/cupy/cuda/memory.so", "", "alloc", GM_OWNER_FRAMEWORK},
         {"/env/lib/python3.11/lib-dynload/_ctypes.so", "/b/callproc.c", "call", GM_OWNER_PYTHON},
     };
     for (size_t i = 0; i < GM_COUNT(cases); i++)
