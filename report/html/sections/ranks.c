@@ -96,9 +96,8 @@ static void write_row(struct gm_page *page, const struct gm_rank *rank, bool wit
 static void write_table(struct gm_page *page, const struct gm_ranks *ranks)
 {
     bool with_host = has_several_hosts(ranks);
-    gm_table_begin(page, "Each rank",
-                   (const char *[]){"Rank", "#Peak allocated", "#Peak reserved", "#Growth per step",
-                                    "#Steps", NULL});
+    gm_table_begin(page, "Each rank's peaks, and its growth per step",
+                   (const char *[]){"Rank", "#Allocated", "#Reserved", "#Growth", "#Steps", NULL});
     if (ranks->focus)
         write_row(page, ranks->focus, with_host);
     size_t limit = page->detail.items * 32, count = ranks->focus != NULL;
