@@ -16,6 +16,8 @@ RECORD = BIN / "gpumem-record"
 ANALYZE = BIN / "gpumem-analyze"
 # The probe's folder, as pip or as CMake names it.
 LIB = BIN.parent / ("libexec" if (BIN.parent / "libexec/gpumem").is_dir() else "lib") / "gpumem"
+# Programs that only tests use are not installed, so they come from a build folder.
+BUILD = BIN.parent if (BIN.parent / "CMakeCache.txt").exists() else ROOT / "build"
 STANDIN = ROOT / "scripts" / "standin"
 # The Python that runs the jobs; another one tests another PyTorch.
 PYTHON = os.environ.get("GPUMEM_TEST_PYTHON", sys.executable)

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 from storage.storage_support import cpu_job, findings, query
-from support import ANALYZE, BIN, PYTHON, RECORD, STANDIN, analyze, run
+from support import ANALYZE, BUILD, PYTHON, RECORD, STANDIN, analyze, run
 
 FIELDS = "id, time_us, kind, device, address, size, requested_size, stream, thread, stage, stack_id"
 
@@ -142,7 +142,7 @@ def test_a_file_is_read_while_it_is_packed_and_is_whole_after_a_kill(tmp_path):
 
 def test_the_benchmark_makes_a_consistent_long_run(recordings, tmp_path):
     source = recordings / "early_trouble-whole.db"
-    run(BIN.parent / "bench" / "repeat_run", source, tmp_path / "long.db", 200000, "compact")
+    run(BUILD / "bench" / "repeat_run", source, tmp_path / "long.db", 200000, "compact")
     results = analyze(tmp_path / "long.db")
     assert results["inputs"][0]["events"] >= 200000 and results["devices"][0]["steps"] > 1500
     assert not {"inconsistent_events", "growth", "damaged"} & set(findings(results))

@@ -8,7 +8,7 @@ import subprocess
 
 import pytest
 from storage.storage_support import cpu_job, findings
-from support import ANALYZE, BIN, MIB, RECORD, analyze, need, run
+from support import ANALYZE, BUILD, MIB, RECORD, analyze, need, run
 
 ON_TMPFS = """
 mount -t tmpfs -o "$1" tmpfs disk && cd disk || exit 99
@@ -97,7 +97,7 @@ def test_a_failed_write_leaves_the_old_file_and_nothing_else(recordings, tmp_pat
 
 def test_an_interrupted_write_leaves_nothing(recordings, tmp_path):
     source = recordings / "early_trouble-whole.db"
-    run(BIN.parent / "bench" / "repeat_run", source, tmp_path / "long.db", 500000, "compact")
+    run(BUILD / "bench" / "repeat_run", source, tmp_path / "long.db", 500000, "compact")
     with subprocess.Popen([ANALYZE, "--save-db", "plain.db", "long.db"], cwd=tmp_path) as analyzer:
         while analyzer.poll() is None and len(os.listdir(tmp_path)) == 1:
             os.sched_yield()
