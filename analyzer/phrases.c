@@ -47,9 +47,10 @@ static const char *const phrases[GM_PHRASE_COUNT][GM_FRAMEWORK_OWN] = {
          "of ctx.",
          "In the PyLayer, keep tensors with ctx.save_for_backward(), not as attributes of ctx."},
     [GM_FIX_EVALUATION] =
-        {"Put the call, and all that uses its result, under `with torch.no_grad():`. model.eval() "
+        {"Put the call, and all that uses its result, in a with torch.no_grad() block. "
+         "model.eval() "
          "does not turn autograd off.",
-         "Put the call, and all that uses its result, under `with paddle.no_grad():`. "
+         "Put the call, and all that uses its result, in a with paddle.no_grad() block. "
          "model.eval() does not turn autograd off."},
     [GM_FIX_STRAY_GRADIENTS] =
         {"Freeze that module with requires_grad_(False), or compute its output once beforehand. If "
