@@ -29,6 +29,7 @@ def test_the_sample_climbs_within_each_epoch(record, line_of):
     assert (climb["bytes_per_step"], climb["released_every_steps"]) == (SCORES, 10)
     assert climb["holder"] == "main.predictions"
     assert climb["sites"][0]["line"] == line_of("return self.output(", SAMPLE)
+    assert "climbs between releases" in job.report["verdict"]
     assert "at the end of each epoch" in job.findings[0]["summary"]
     assert re.search(r"About [\d,]+ more steps would fit", job.findings[0]["summary"])
 
