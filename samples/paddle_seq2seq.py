@@ -21,7 +21,7 @@ SOURCE_WORDS, WORDS, WIDTH, LENGTH, BATCH = 32768, 4096, 64, 8, 16
 M_MMAP_THRESHOLD = -3
 
 
-class Seq2Seq(nn.Layer):
+class Seq2Seq(nn.Layer):  # type: ignore[misc]
     def __init__(self) -> None:
         super().__init__()
         self.source_embedding = nn.Embedding(SOURCE_WORDS, WIDTH)
@@ -43,7 +43,7 @@ class Seq2Seq(nn.Layer):
         return self.output(paddle.stack(outputs, axis=1))
 
 
-class Sentences(paddle.io.Dataset):
+class Sentences(paddle.io.Dataset):  # type: ignore[misc]
     """The task is to reverse a sentence, into a smaller vocabulary."""
 
     def __init__(self, count: int) -> None:
