@@ -64,7 +64,8 @@ static const char *calm_verdict(struct gm_results *results, const struct gm_devi
     const struct gm_peak *peak = &device->peak_allocated;
     if (has_slow_leak(results))
         gm_text_puts(&text, "Nothing grows fast enough to matter. ");
-    else if (device->epoch_growth.count && 5 * device->epoch_growth.at->bytes >= peak->bytes)
+    else if (!device->trimmed.events && device->epoch_growth.count &&
+             5 * device->epoch_growth.at->bytes >= peak->bytes)
         gm_text_puts(&text, "No leak was found, but memory climbs between releases. ");
     else if (!device->growth_undecided)
         gm_text_printf(&text, "No leak was found%s. ",
