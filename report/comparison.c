@@ -24,7 +24,8 @@ static void print_changes(const struct gm_screen *screen, const struct gm_device
 {
     gm_vec_each (row, rows) {
         GM_AUTO(gm_free) char *label = gm_format("%s%s", prefix, row->label);
-        if (is_news(change, row))
+        bool is_main = row == change->figures.at || gm_starts_with(row->name, "growth");
+        if (is_news(change, row) && (is_main || screen->brevity < GM_BRIEF))
             fprintf(screen->stream, "  %-28s%11s%11s%12s\n", label,
                     gm_bytes(row->bytes.before).text, gm_bytes(row->bytes.after).text,
                     gm_change_label(row->bytes).text);
@@ -51,12 +52,14 @@ void gm_terminal_comparison(const struct gm_screen *screen, const struct gm_comp
     const struct gm_device_change *lead = comparison->devices.at;
     fputc('\n', screen->stream);
     gm_screen_paragraph(screen, GM_STYLE_BOLD, "change:", 9, lead->summary);
+    if (screen->brevity == GM_BRIEFEST)
+        return;
     fprintf(screen->stream, "%41s%11s%12s\n", "baseline", "this run", "change");
     print_changes(screen, lead, &lead->figures, "");
     print_changes(screen, lead, &lead->categories, "At the peak: ");
-    for (size_t i = 0; i < GM_MIN(lead->sites.count, (size_t)MOST_SITES); i++)
+    for (size_t i = 0; i < gm_screen_room(screen, lead->sites.count, MOST_SITES); i++)
         print_site(screen, gm_has_history(lead->after) ? "at peak" : "in use", &lead->sites.at[i]);
-    for (size_t i = 1; i < GM_MIN(comparison->devices.count, (size_t)MOST_DEVICES); i++)
+    for (size_t i = 1; i < gm_screen_room(screen, comparison->devices.count, MOST_DEVICES); i++)
         gm_screen_paragraph(screen, GM_STYLE_BOLD, "change:", 9, lead[i].summary);
 }
 

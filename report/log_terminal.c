@@ -73,31 +73,34 @@ static void print_finding(const struct gm_screen *screen, const char *path,
     print_site(screen, &finding->site);
     if (!in_full)
         return;
-    print_row(screen, GM_STYLE_DIM, "  why:", finding->explanation);
+    if (screen->brevity < GM_BRIEFEST)
+        print_row(screen, GM_STYLE_DIM, "  why:", finding->explanation);
     print_row(screen, GM_STYLE_GREEN, "  fix:", finding->fix);
     if (finding->command) { /* Never wrapped, so that it can be copied. */
         gm_screen_print(screen, GM_STYLE_GREEN, "  record:");
         fprintf(screen->stream, " %s\n", finding->command);
     }
-    print_figures(screen, finding);
+    if (screen->brevity < GM_BRIEF)
+        print_figures(screen, finding);
 }
 
 void gm_print_logs(const struct gm_screen *screen, const struct gm_results *results)
 {
-    size_t count = 0;
+    size_t count = 0, most = gm_screen_room(screen, MOST_FINDINGS, MOST_FINDINGS);
+    size_t in_full = gm_screen_room(screen, most, MOST_IN_FULL);
     int64_t unlisted = 0;
     gm_vec_each (input, &results->logs) {
         unlisted += input->log.unlisted_errors;
         gm_vec_each (finding, &input->log.findings) {
-            if (count++ >= MOST_FINDINGS)
+            if (count++ >= most)
                 continue;
             if (count > 1 || results->inputs.count)
                 fputc('\n', screen->stream);
-            print_finding(screen, input->path, finding, count <= MOST_IN_FULL);
+            print_finding(screen, input->path, finding, count <= in_full);
         }
     }
-    if (count > MOST_FINDINGS)
-        fprintf(screen->stream, "\nThe report has %zu more.\n", count - MOST_FINDINGS);
+    if (count > most)
+        fprintf(screen->stream, "\nThe report has %zu more.\n", count - most);
     if (unlisted)
         fprintf(screen->stream, "%s further errors were counted but not listed.\n",
                 gm_thousands(unlisted).text);

@@ -65,12 +65,12 @@ static void print_rank(const struct gm_screen *screen, int indent, const struct 
 void gm_terminal_ranks(const struct gm_screen *screen, int indent, const struct gm_results *results)
 {
     const struct gm_ranks *ranks = &results->ranks;
-    if (!ranks->all.count || (ranks->alike && verdict_has_summary(results)))
+    struct rows rows = choose_rows(ranks, ranks->alike ? 0 : TERMINAL_ROWS >> screen->brevity);
+    if (!ranks->all.count || (!rows.count && verdict_has_summary(results)))
         return;
     fputc('\n', screen->stream);
     gm_screen_paragraph(screen, GM_STYLE_BOLD, "Ranks", indent,
                         verdict_has_summary(results) ? "Their peaks:" : ranks->brief);
-    struct rows rows = choose_rows(ranks, ranks->alike ? 0 : TERMINAL_ROWS >> screen->brevity);
     for (size_t i = 0; i < rows.count; i++)
         print_rank(screen, indent, ranks, rows.at[i]);
 }

@@ -30,6 +30,11 @@ struct gm_screen gm_screen_of(FILE *stream)
     };
 }
 
+size_t gm_screen_room(const struct gm_screen *screen, size_t count, size_t most)
+{
+    return GM_MIN(count, GM_MAX(most >> screen->brevity, (size_t)1));
+}
+
 void gm_screen_print(const struct gm_screen *screen, enum gm_style style, const char *text)
 {
     static const char *const codes[GM_STYLE_COUNT] = {"", "1", "2", "1;31", "1;33", "1;32"};

@@ -16,7 +16,8 @@ enum gm_style {
 };
 
 enum {
-    GM_BRIEFEST = 3
+    GM_BRIEF = 3, /* One item of each list, and only the main figures. */
+    GM_BRIEFEST
 };
 
 struct gm_screen {
@@ -29,6 +30,9 @@ struct gm_screen {
 
 struct gm_screen gm_screen_of(FILE *stream);
 void gm_screen_print(const struct gm_screen *screen, enum gm_style style, const char *text);
+
+/** How many of a list's items there is room for: `most` or fewer, but not none. */
+size_t gm_screen_room(const struct gm_screen *screen, size_t count, size_t most);
 
 /** Prints `label`, and beside it the text, wrapped and indented to `indent` columns. */
 void gm_screen_paragraph(const struct gm_screen *screen, enum gm_style style, const char *label,

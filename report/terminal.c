@@ -20,12 +20,6 @@ enum {
     MOST_OTHER_DEVICES = 7,
 };
 
-/* How many items of a list there is room for. */
-static size_t room_for(const struct gm_screen *screen, size_t count, size_t most)
-{
-    return GM_MIN(count, GM_MAX(most >> screen->brevity, (size_t)1));
-}
-
 static void print_finding(const struct gm_screen *screen, const struct gm_finding *finding,
                           bool with_fix)
 {
@@ -59,7 +53,7 @@ static void print_scope(const struct gm_screen *screen, const struct gm_results 
 static void print_findings(const struct gm_screen *screen, const struct gm_results *results)
 {
     const struct gm_finding *findings = results->findings.at;
-    size_t count = results->findings.count, shown = room_for(screen, count, MOST_FINDINGS);
+    size_t count = results->findings.count, shown = gm_screen_room(screen, count, MOST_FINDINGS);
     if (!count || findings->severity == GM_SEVERITY_NOTE)
         gm_screen_paragraph(screen, GM_STYLE_PLAIN, "", 0, results->verdict);
     for (size_t i = 0; i < shown; i++) {
@@ -131,7 +125,7 @@ static void describe_growth(struct gm_text *text, const struct gm_device_results
 
 static void print_sites(const struct gm_screen *screen, const gm_shares *sites)
 {
-    for (size_t i = 0; i < room_for(screen, sites->count, MOST_SITES); i++) {
+    for (size_t i = 0; i < gm_screen_room(screen, sites->count, MOST_SITES); i++) {
         struct gm_text text = {0};
         gm_text_printf(&text, "%9s  %s", gm_bytes(sites->at[i].bytes).text,
                        sites->at[i].site->label);
@@ -157,7 +151,7 @@ static void print_makeup(const struct gm_screen *screen, const struct gm_makeup 
 
 static void print_keepers(const struct gm_screen *screen, const struct gm_keepers *keepers)
 {
-    for (size_t i = 0; i < room_for(screen, keepers->count, MOST_KEEPERS); i++) {
+    for (size_t i = 0; i < gm_screen_room(screen, keepers->count, MOST_KEEPERS); i++) {
         const struct gm_keeper *keeper = &keepers->at[i];
         struct gm_text text = {0};
         gm_text_printf(&text, "%9s  ", gm_bytes(keeper->bytes).text);
@@ -176,6 +170,8 @@ static void print_device(const struct gm_screen *screen, const struct gm_device_
         return;
     print_makeup(screen, &device->makeup);
     print_sites(screen, &device->peak_allocated.sites);
+    if (screen->brevity == GM_BRIEF)
+        return;
     if (device->ooms.count)
         print_keepers(screen, &gm_vec_last(&device->ooms)->keepers);
     describe_growth(&text, device);

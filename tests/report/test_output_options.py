@@ -137,18 +137,40 @@ def test_markdown_has_the_ledger_and_the_failed_gate(case):
     assert "\\`" not in text
 
 
-@pytest.mark.parametrize("mode", ["leak", "fragmentation"])
-def test_the_summary_fits_a_small_terminal(case, mode):
+def on_a_small_terminal(*arguments):
     ours, theirs = pty.openpty()
     termios.tcsetwinsize(theirs, (24, 80))
-    subprocess.run([ANALYZE, "-o", os.devnull, case(mode).recording], stdout=theirs, check=True)
+    subprocess.run([ANALYZE, "-o", os.devnull, *arguments], stdout=theirs, check=True)
     os.close(theirs)
     shown = b""
     with suppress(OSError), open(ours, "rb", buffering=0) as terminal:
         while chunk := terminal.read(4096):
             shown += chunk
-    assert b"fix:" in shown
     assert shown.count(b"\n") < 24
+    return shown
+
+
+@pytest.mark.parametrize("mode", ["leak", "fragmentation"])
+def test_the_summary_fits_a_small_terminal(case, mode):
+    assert b"fix:" in on_a_small_terminal(case(mode).recording)
+
+
+def test_a_log_of_many_errors_fits_a_small_terminal(tmp_path):
+    log = tmp_path / "a.log"
+    log.write_text(
+        "".join(
+            LOG.replace("line 9", f"line {n}").replace("2.00 GiB", f"{n}.00 GiB")
+            for n in range(2, 9)
+        )
+    )
+    shown = on_a_small_terminal(log)
+    assert b"fix:" in shown
+    assert b"The report has" in shown
+
+
+def test_a_comparison_fits_a_small_terminal(case):
+    recordings = case("fragmentation").recording, case("leak").recording
+    assert b"Against the baseline" in on_a_small_terminal("--baseline", *recordings)
 
 
 MARKUP = ["`a``b` *c* _d_", "[x](http://y) www.z.org", "a|b $c$ @d ~~e~~"]
