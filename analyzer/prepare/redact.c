@@ -25,8 +25,13 @@ static enum use use_of_function(const struct gm_run *run, const struct gm_frame 
     const char *name = gm_run_text(run, frame->function);
     if (frame->kind == GM_FRAME_OPERATOR && !strstr(name, "::"))
         return USE_PHASE;
-    bool public = frame->owner != GM_OWNER_USER && frame->kind != GM_FRAME_OPERATOR;
-    return public && !strpbrk(name, "/\\") ? USE_PUBLIC : USE_NAME;
+    /* A function without a symbol is named after its library's file. */
+    if (frame->kind == GM_FRAME_OPERATOR || strpbrk(name, "/\\") || strstr(name, "+0x"))
+        return USE_NAME;
+    /* Private packages are installed too. */
+    if (frame->owner == GM_OWNER_LIBRARY)
+        return gm_is_public_file(gm_run_text(run, frame->file)) ? USE_PUBLIC : USE_NAME;
+    return frame->owner == GM_OWNER_USER ? USE_NAME : USE_PUBLIC;
 }
 
 static enum use use_of_holder(const struct gm_run *run, const struct gm_holder *holder)

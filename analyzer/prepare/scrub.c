@@ -93,6 +93,11 @@ static const char *public_part(const char *path)
     return inside;
 }
 
+bool gm_is_public_file(const char *path)
+{
+    return public_part(path);
+}
+
 void gm_scrubber_learn_folders(struct gm_scrubber *scrubber, const char *path)
 {
     gm_scrubber_learn_homes(scrubber, path);

@@ -21,6 +21,9 @@ void gm_scrubber_learn_folders(struct gm_scrubber *scrubber, const char *path);
 /** The same for each path in a command line. */
 void gm_scrubber_learn_command(struct gm_scrubber *scrubber, const char *command);
 
+/** Whether a file is of a well-known package. */
+bool gm_is_public_file(const char *path);
+
 /* Each returns a copy with *** for each known name, and of paths only the file. Free it. */
 
 /** For a sentence or a name from code. All from its first path to its last counts as one path. */

@@ -72,6 +72,21 @@ def test_redact_windows_paths(tmp_path):
     assert_nothing_private(all_outputs(tmp_path / "out", "--redact", snapshot), PRIVATE)
 
 
+@pytest.mark.parametrize(
+    ("package", "function", "left"),
+    [
+        ("tools", "alice_step", "***_step"),
+        ("tools", "alice_ops.so+0x1a2b", "***_ops.so+0x1a2b"),
+        ("timm", "alice_step", "alice_step"),
+    ],
+)
+def test_redact_functions_of_installed_code(tmp_path, package, function, left):
+    stack = [frame(f"/home/alice/env/site-packages/{package}/m.py", function), frame("t.py", "f")]
+    snapshot = write_snapshot(tmp_path / "a.pickle", [[(0, 32 * MIB, stack)]])
+    outputs = all_outputs(tmp_path / "out", "--redact", "--folded", "a.folded", snapshot)
+    assert left in outputs["a.folded"].decode()
+
+
 # A text that a job may use as a phase or as a key, and what is left of it.
 LABELS = {
     "secret/skunk/train.bin": "train.bin",
