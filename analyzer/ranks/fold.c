@@ -9,13 +9,6 @@ struct entry {
 
 typedef GM_VEC(struct entry) entries;
 
-static bool same_cause(const struct gm_finding *a, const struct gm_finding *b)
-{
-    if (!gm_same_text(a->kind, "oom"))
-        return a->bytes / 2 <= b->bytes && b->bytes / 2 <= a->bytes;
-    return gm_vec_last(&a->device->ooms)->cause == gm_vec_last(&b->device->ooms)->cause;
-}
-
 /* Whether two texts differ only in their figures. */
 static bool same_words(const char *a, const char *b)
 {
@@ -26,6 +19,15 @@ static bool same_words(const char *a, const char *b)
         if (*a != *b || !*a)
             return *a == *b;
     }
+}
+
+static bool same_cause(const struct gm_finding *a, const struct gm_finding *b)
+{
+    if (gm_same_text(a->kind, "oom"))
+        return gm_vec_last(&a->device->ooms)->cause == gm_vec_last(&b->device->ooms)->cause;
+    if (a->bytes == GM_UNKNOWN && b->bytes == GM_UNKNOWN)
+        return same_words(a->summary, b->summary);
+    return a->bytes / 2 <= b->bytes && b->bytes / 2 <= a->bytes;
 }
 
 static bool are_alike(const struct gm_ranks *ranks, const struct entry *first,

@@ -20,6 +20,19 @@ static void describe_excess(struct gm_text *text, const struct gm_ranks *ranks)
                        gm_bytes(site->bytes - site->typical_bytes).text, site->site->label);
 }
 
+static void describe_typical_growth(struct gm_text *text, const struct gm_ranks *ranks)
+{
+    gm_vec_each (growth, &ranks->typical->device->growth) {
+        if (gm_same_line(growth->blame->place, ranks->gap.leak->blame->place)) {
+            gm_text_puts(text, ", and the typical rank's by ");
+            gm_describe_rate(text, growth);
+            gm_text_puts(text, ".");
+            return;
+        }
+    }
+    gm_text_puts(text, ", unlike the typical rank's.");
+}
+
 static void describe_reason(struct gm_text *text, const struct gm_ranks *ranks)
 {
     const struct gm_rank_gap *gap = &ranks->gap;
@@ -27,7 +40,7 @@ static void describe_reason(struct gm_text *text, const struct gm_ranks *ranks)
     case GM_REASON_LEAK:
         gm_text_printf(text, " Its memory from %s grows by ", gap->leak->blame->label);
         gm_describe_rate(text, gap->leak);
-        gm_text_puts(text, ", unlike the typical rank's.");
+        describe_typical_growth(text, ranks);
         return;
     case GM_REASON_EXTRA_WORK:
         gm_text_printf(text, " It does work that the typical rank does not, at %s:%u in %s.",

@@ -6,13 +6,14 @@
 #include "report/html/widgets.h"
 #include "report/html/words.h"
 
-/* The finding that the verdict states. A note is never the answer. */
+/* The finding that the verdict states. The only note that answers is why a rank stands out. */
 static const struct gm_finding *lead_finding(const struct gm_results *results)
 {
     const struct gm_finding *first = results->findings.at;
-    if (!results->findings.count || first->severity == GM_SEVERITY_NOTE)
+    if (!results->findings.count)
         return NULL;
-    return first;
+    bool explains = strcmp(first->kind, "rank_imbalance") == 0 && !results->logs.count;
+    return first->severity != GM_SEVERITY_NOTE || explains ? first : NULL;
 }
 
 const struct gm_log_finding *gm_lead_log_finding(const struct gm_results *results)
