@@ -28,6 +28,15 @@ static int64_t after_the_word(const char *path)
     return rank;
 }
 
+/* LoRA has a rank too, and people try it at 8, 16, 32. */
+static bool is_lora_sweep(const char *const *paths, const int64_t *ranks, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        if (!strcasestr(paths[i], "lora") || ranks[i] < 2 || ranks[i] & (ranks[i] - 1))
+            return false;
+    return true;
+}
+
 static bool names_a_time(const char *path, size_t length)
 {
     static const char *const words[] = {"step", "iter",  "iteration", "it",  "epoch",
@@ -113,6 +122,8 @@ void gm_ranks_guess(struct gm_results *results, const char *const *paths)
     const char *source = "the file names";
     for (size_t i = 0; i < count; i++)
         ranks[i] = after_the_word(paths[i]);
+    if (are_ranks(ranks, count) && is_lora_sweep(paths, ranks, count))
+        return;
     if (!are_ranks(ranks, count))
         number_by_difference(paths, count, ranks);
     if (!are_ranks(ranks, count)) {

@@ -121,6 +121,8 @@ def test_ranks_that_all_stay_on_gpu_0_are_found(on_gpus):
     [
         (["rank_10/a", "rank_4/a"], [0, 0], [4, 10]),
         (["lora_rank8-1", "lora_rank8-0"], [0, 0], [0, 1]),
+        (["lora_rank8", "lora_rank16"], [0, 1], None),
+        (["lora/rank1", "lora/rank2"], [0, 0], [1, 2]),
         (["left", "right"], [3, 1], [1, 3]),
         (["step0", "step1"], [0, 0], None),
         (["snapshot_100", "snapshot_200"], [0, 0], None),
