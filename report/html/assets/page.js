@@ -85,11 +85,19 @@
     }
   }
 
+  // A graph that is wider than the screen is read from its top node.
+  function scrollToRoot(frame) {
+    const boxes = gm.all(frame, ".node").map((node) => node.getBoundingClientRect());
+    const [root] = boxes.sort((a, b) => a.top - b.top);
+    if (root) {
+      const centre = root.left + root.width / 2 - frame.getBoundingClientRect().left;
+      frame.scrollLeft += centre - frame.clientWidth / 2;
+    }
+  }
+
   gm.all(document, ".table table").forEach(enlivenTable);
   gm.all(document, "figure:not(.live) .canvas").forEach(quickenTooltips);
-  for (const frame of gm.all(document, ".graph .frame")) {
-    frame.scrollLeft = (frame.scrollWidth - frame.clientWidth) / 2;
-  }
+  gm.all(document, ".graph .frame").forEach(scrollToRoot);
   listSections();
   openTarget();
   addEventListener("hashchange", openTarget);

@@ -81,7 +81,10 @@ static void write_device(struct gm_page *page, const struct gm_device_results *d
         gm_text_printf(&text, "compute capability %s, ", device->capability);
     if (device->uuid)
         gm_text_printf(&text, "%s, ", device->uuid);
-    gm_text_printf(&text, "%s%s", gm_counted(page, device->allocations, "recorded allocation"),
+    gm_text_printf(&text, "%s%s",
+                   gm_has_history(device)
+                       ? gm_counted(page, device->allocations, "recorded allocation")
+                       : "one moment without history",
                    self_check(page, device));
     gm_fact(page, device->label, text.at);
 }

@@ -1,4 +1,5 @@
 /* Failed requests: the card then, and what would have made room. */
+#include "analyzer/layout.h"
 #include "report/html/sections/sections.h"
 #include "report/html/widgets.h"
 #include "report/html/words.h"
@@ -64,6 +65,19 @@ static void write_neighbours(struct gm_page *page, const struct gm_failure *fail
     gm_table_end(page);
 }
 
+/* The figures alone suggest that the request should have fitted. */
+static void explain_free_room(struct gm_page *page, const struct gm_device_results *device,
+                              const struct gm_failure *failure)
+{
+    if (device->framework == GM_FRAMEWORK_PYTORCH && !failure->library &&
+        failure->cause != GM_OOM_LIMIT && failure->requested_bytes > GM_LARGEST_SMALL &&
+        failure->requested_bytes < 10 * GM_MIB && failure->requested_bytes <= failure->free_bytes &&
+        failure->free_bytes < 20 * GM_MIB)
+        gm_element(page->out, "p", NULL,
+                   "The card had that much free, but for a request of 1 to 10 MiB, PyTorch takes "
+                   "20 MiB from the driver.");
+}
+
 static void write_failure(struct gm_page *page, const struct gm_device_results *device,
                           size_t index)
 {
@@ -95,6 +109,7 @@ static void write_failure(struct gm_page *page, const struct gm_device_results *
     write_known(page, "Limit", failure->limit_bytes);
     write_known(page, "Capacity", failure->capacity_bytes);
     gm_close(out);
+    explain_free_room(page, device, failure);
     gm_write_ledger(page, &failure->ledger, gm_page_format(page, "oom-%zu", index + 1),
                     failure->requested_bytes);
     write_remedies(page, failure);
