@@ -8,6 +8,7 @@ add_library(
   html.c markup.c page.c widgets.c words.c
   charts/bar.c charts/calls.c charts/chart.c charts/flame.c charts/frames.c charts/graph.c
   charts/holders.c charts/plot.c charts/segments.c charts/steps.c charts/timeline.c
+  charts/course.c charts/host.c charts/space_history.c
   sections/allocator.c sections/devices.c sections/environment.c sections/growth.c
   sections/logs.c sections/replay.c sections/summary.c sections/usage.c)
 target_sources(gm_html PRIVATE sections/ledger.c sections/libraries.c sections/makeup.c sections/oom.c)
