@@ -42,6 +42,8 @@ const char *gm_settings_label(const struct gm_what_if *what_if);
 
 /** Appends "4.00 MiB per step" or "40.0 MiB every 10 steps". */
 void gm_describe_rate(struct gm_text *text, const struct gm_growth *growth);
+/** A sentence on the share of the blamed site, unless that is nearly all of the growth. */
+void gm_describe_blamed_part(struct gm_text *text, const struct gm_growth *growth);
 /** Appends sentences on the growth's holder, each after a space; nothing if it has none. */
 void gm_describe_hold(struct gm_text *text, const struct gm_growth *growth);
 /** Appends "main.kept (list of 40)". */

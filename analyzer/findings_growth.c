@@ -15,6 +15,18 @@ void gm_describe_rate(struct gm_text *text, const struct gm_growth *growth)
         gm_text_printf(text, " every %s %ss", gm_thousands(growth->period_steps).text, unit);
 }
 
+void gm_describe_blamed_part(struct gm_text *text, const struct gm_growth *growth)
+{
+    const struct gm_growing_site *largest = growth->sites.at;
+    if (growth->sites.count < 2 || growth->cause == GM_GROWTH_GRAPH ||
+        largest->site != growth->blame ||
+        largest->bytes_per_step >= growth->bytes_per_step / 10 * 9)
+        return;
+    gm_text_printf(text, " That site makes %.0f%% of it, and %zu more the rest.",
+                   100.0 * (double)largest->bytes_per_step / (double)growth->bytes_per_step,
+                   growth->sites.count - 1);
+}
+
 const char *gm_growth_fix(const struct gm_growth *growth)
 {
     if (growth->decoding)
@@ -52,6 +64,7 @@ static void describe_source(struct gm_text *text, const struct gm_growth *growth
     if (growth->caller)
         gm_text_printf(text, " (called from %s)", growth->caller->label);
     gm_text_puts(text, ".");
+    gm_describe_blamed_part(text, growth);
     gm_describe_hold(text, growth);
 }
 

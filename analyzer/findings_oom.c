@@ -27,6 +27,7 @@ static void blame_growth(struct gm_text *text, const struct gm_failure *failure,
             gm_text_printf(text, ", and its blocks pinned %s of free space",
                            gm_bytes(pin->bytes).text);
     gm_text_puts(text, ".");
+    gm_describe_blamed_part(text, growth);
     gm_describe_hold(text, growth);
 }
 

@@ -104,6 +104,7 @@ static void blame_libraries(struct gm_text *text, const struct gm_device_results
                    leak->blame->label, gm_bytes(leak->bytes).text);
     gm_describe_rate(text, leak);
     gm_text_puts(text, ".");
+    gm_describe_blamed_part(text, leak);
 }
 
 static void blame_own_blocks(struct gm_text *text, const struct gm_device_results *device,

@@ -238,6 +238,18 @@ TEST(a_loop_over_parameters_is_not_a_loop_of_steps)
     assert_int_equal(device->growth.count, 0);
 }
 
+TEST(a_site_is_not_blamed_for_what_others_leak_with_it)
+{
+    JOB(job, 0);
+    for (; job.steps < 20; job_step(&job))
+        for (uint32_t line = 1; line <= 3; line++)
+            job_alloc(&job, line, 2 * GM_MIB * line);
+    job_analyze(&job);
+    const char *summary = job_finding(&job, "growth")->summary;
+    assert_non_null(strstr(summary, "12.0 MiB per step"));
+    assert_non_null(strstr(summary, "That site makes 50% of it, and 2 more the rest."));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -251,6 +263,7 @@ int main(void)
         cmocka_unit_test(a_tensor_rebuilt_larger_is_a_leak),
         cmocka_unit_test(a_long_run_is_thinned_but_exact),
         cmocka_unit_test(a_few_scalars_a_step_are_only_a_note),
+        cmocka_unit_test(a_site_is_not_blamed_for_what_others_leak_with_it),
         cmocka_unit_test(three_steps_decide_nothing),
         cmocka_unit_test(a_loop_over_parameters_is_not_a_loop_of_steps),
     };
