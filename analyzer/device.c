@@ -12,6 +12,7 @@
 #include "analyzer/space_history.h"
 #include "analyzer/timeline.h"
 #include "analyzer/trimmed.h"
+#include "analyzer/ulimit.h"
 
 struct gm_device_scan {
     const struct gm_run *run;
@@ -79,6 +80,7 @@ static struct gm_device_results *describe(struct gm_stacks *stacks, const struct
     gm_timeline_add_samples(&found->timeline, stacks->run, device);
     if (found->capacity_bytes == GM_UNKNOWN && found->timeline.samples.count)
         found->capacity_bytes = gm_vec_last(&found->timeline.samples)->total_bytes;
+    gm_ulimit_read(found, stacks->run, device->process);
     return found;
 }
 
@@ -357,6 +359,8 @@ static void find_growth(struct gm_device_scan *scan, int64_t capacity)
     int64_t room = room_of(scan);
     if (scan->ooms.limit != GM_UNKNOWN)
         room = GM_MIN(room, scan->ooms.limit);
+    if (found->ulimit.option)
+        room = GM_MIN(room, found->ulimit.room);
     struct gm_growth_scan summary = {
         .heap = &scan->heap,
         .census = &scan->census,

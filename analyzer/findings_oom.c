@@ -3,6 +3,7 @@
 #include "analyzer/oom.h"
 #include "analyzer/outside/outside.h"
 #include "analyzer/own_allocator.h"
+#include "analyzer/ulimit.h"
 
 static void describe_tensors(struct gm_text *text, const struct gm_device_results *device,
                              const struct gm_failure *failure)
@@ -151,6 +152,7 @@ static void mention_list(struct gm_text *text, const struct gm_failure *failure,
 {
     const struct gm_keeper *keeper = failure->keepers.at;
     bool doubtful = failure->cause == GM_OOM_WORKING_SET || failure->cause == GM_OOM_UNKNOWN ||
+                    (failure->cause == GM_OOM_LIMIT && failure->free_bytes == GM_UNKNOWN) ||
                     (failure->cause == GM_OOM_FRAGMENTATION && keeper->bytes > 2 * waste);
     if (!doubtful || !failure->keepers.count || !keeper->type || keeper->items < 2 ||
         strcmp(keeper->type, "list") != 0 || 2 * keeper->bytes < failure->totals.allocated)
@@ -169,6 +171,7 @@ static void explain(struct gm_text *text, const struct gm_device_results *device
     case GM_OOM_GROWTH:
         blame_growth(text, failure, suspects.growth);
         gm_describe_steps_that_fit(text, device, suspects.growth, failure);
+        gm_ulimit_describe(text, device);
         describe_room(text, failure, suspects.room);
         break;
     case GM_OOM_SINGLE_REQUEST:
@@ -182,8 +185,11 @@ static void explain(struct gm_text *text, const struct gm_device_results *device
         describe_room(text, failure, suspects.room);
         break;
     case GM_OOM_LIMIT:
-        gm_text_printf(text, " The card had %s free, but the process is limited to %s.",
-                       gm_bytes(failure->free_bytes).text, gm_bytes(failure->limit_bytes).text);
+        if (gm_ulimit_describe(text, device))
+            describe_tensors(text, device, failure);
+        else
+            gm_text_printf(text, " The card had %s free, but the process is limited to %s.",
+                           gm_bytes(failure->free_bytes).text, gm_bytes(failure->limit_bytes).text);
         break;
     case GM_OOM_OTHER_PROCESS:
         blame_neighbours(text, failure);
@@ -209,7 +215,7 @@ static const char *first_choice(const struct gm_device_results *device,
         if (remedy->cures)
             return remedy->advice;
     if (failure->capacity_bytes == GM_UNKNOWN && device->index != GM_CPU &&
-        device->framework != GM_FRAMEWORK_OWN)
+        device->framework != GM_FRAMEWORK_OWN && !failure->library)
         return "Record the job with gpumem-record, which sees the whole card. Meanwhile, start "
                "with the sites that held most at that moment.";
     return "Start with the sites that held most at that moment.";

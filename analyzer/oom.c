@@ -5,6 +5,7 @@
 #include "analyzer/own_allocator.h"
 #include "analyzer/replay/settings.h"
 #include "analyzer/shares.h"
+#include "analyzer/ulimit.h"
 
 enum {
     /* Attempts that are described while the events pass; the last of all is one more. */
@@ -284,6 +285,7 @@ void gm_oom_scan_explain(struct gm_oom_scan *scan)
         failure->cause = gm_oom_cause_of(device, failure);
         failure->cause = gm_outside_cause(device, failure);
         gm_own_revise_cause(device, failure);
+        gm_ulimit_revise_cause(device, failure);
     }
     join_alike(device);
 }

@@ -4,6 +4,7 @@
 #include "analyzer/oom.h"
 #include "analyzer/outside/outside.h"
 #include "analyzer/shares.h"
+#include "analyzer/ulimit.h"
 
 /* A remedy that is not for the cause is listed if it wins this part of the allocator's room. */
 #define WORTHWHILE_PART 20
@@ -153,9 +154,15 @@ static void against_the_rest_of_the_card(const struct patient *patient)
 
 static void against_the_limit(const struct patient *patient)
 {
-    offer_cure(patient, GM_OOM_LIMIT,
-               (struct gm_remedy){"raise_limit", "Raise the process's limit",
-                                  say(patient, GM_FIX_LIMIT), .bytes = patient->suspects.withheld});
+    struct gm_remedy remedy = {"raise_limit", "Raise the process's limit",
+                               say(patient, GM_FIX_LIMIT), .bytes = patient->suspects.withheld};
+    const char *on_host = gm_ulimit_fix(patient->results, patient->device);
+    if (on_host) {
+        remedy.advice = on_host;
+        remedy.bytes = patient->device->capacity_bytes - patient->device->ulimit.room;
+    }
+    if (!on_host || patient->failure->cause == GM_OOM_LIMIT)
+        offer_cure(patient, GM_OOM_LIMIT, remedy);
 }
 
 static void against_the_request(const struct patient *patient)

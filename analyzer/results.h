@@ -292,7 +292,7 @@ struct gm_failure {
     int64_t requested_bytes;
     int64_t capacity_bytes, free_bytes; /* The card's, from the driver. */
     int64_t process_bytes;              /* This process's, from NVML. */
-    int64_t limit_bytes;                /* From the memory fraction, if one is set. */
+    int64_t limit_bytes;                /* From the memory fraction, or on the host from ulimit. */
     struct gm_totals totals;
     struct gm_fragmentation fragmentation;
     gm_shares sites; /* Live blocks then. */
@@ -342,6 +342,10 @@ struct gm_device_results {
     uint32_t flags;              /* enum gm_device_flag */
     bool minor;                  /* Too little activity for a summary, as in a DataLoader worker. */
     int64_t capacity_bytes;
+    struct gm_ulimit_result {
+        const char *option;  /* "-v" or "-d"; NULL if no limit is below the capacity. */
+        int64_t bytes, room; /* The whole limit, and what it leaves for the device's blocks. */
+    } ulimit;
     int64_t allocations, events; /* Known. Initial events are not counted. */
     int64_t steps;               /* Finished ones; unknown with neither marks nor a loop. */
     int64_t first_step;          /* Known. The number of the first: 0, unless some were left out. */

@@ -68,6 +68,7 @@ void gm_collector_turn(struct gm_collector *collector, int wake)
         const struct gm_ring *ring = (*feed)->ring;
         busy |= !gm_store_is_full(&collector->store) && gm_feed_drain(*feed) &&
                 ring->written - ring->handled >= BACKLOG_BYTES;
+        gm_ulimit_poll(*feed);
     }
     close_ended_feeds(collector);
     if (collector->store.writer)
@@ -91,9 +92,9 @@ static void explain_empty_run(struct gm_run *run)
         gm_run_add_notice(
             run, 0,
             "Nothing was recorded: no process of the job loaded PyTorch or Paddle, the frameworks "
-            "that gpumem records, or called gpumem.h. If the job does use one, run gpumem-record "
-            "directly in front of "
-            "its Python: sudo, ssh, docker and remote launchers do not pass the recorder on.");
+            "that gpumem records, or called gpumem.h. For JAX, TensorFlow, CuPy or a plain CUDA "
+            "program, add --driver. Otherwise run gpumem-record directly in front of the job's "
+            "Python: sudo, ssh, docker and remote launchers do not pass the recorder on.");
     else if (!run->notices.count)
         gm_run_add_notice(
             run, 0, "Nothing was recorded: the job allocated no tensor%s.",

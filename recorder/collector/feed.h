@@ -15,6 +15,7 @@
 #include "recorder/collector/state.h"
 #include "recorder/collector/steps.h"
 #include "recorder/collector/store.h"
+#include "recorder/collector/ulimit.h"
 
 /** What the recorder tells at the end about one device of one process. */
 struct gm_outcome {
@@ -53,6 +54,7 @@ struct gm_feed {
     struct gm_segments segments;
     struct gm_state state;
     struct gm_holdings holdings;
+    struct gm_ulimit ulimit;
 };
 
 typedef GM_VEC(struct gm_outcome) gm_outcomes;

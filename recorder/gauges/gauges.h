@@ -5,6 +5,7 @@
 #ifndef GM_GAUGES_GAUGES_H
 #define GM_GAUGES_GAUGES_H
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -38,7 +39,14 @@ struct gm_host_memory {
     int64_t total_bytes, available_bytes;
 };
 
+struct gm_host_limit {
+    const char *option; /* Of `ulimit`: "-v" or "-d". NULL if neither is set. */
+    int64_t bytes, left_bytes;
+};
+
 struct gm_host_memory gm_read_host(void);
+/** The limit that leaves the process least. Returns false if it cannot be read. */
+bool gm_read_host_limit(int64_t pid, struct gm_host_limit *tightest);
 int64_t gm_read_resident_bytes(int64_t pid);
 int64_t gm_read_parent_pid(int64_t pid);
 

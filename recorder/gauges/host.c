@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 enum {
@@ -46,6 +47,31 @@ int64_t gm_read_resident_bytes(int64_t pid)
     char text[FILE_BYTES];
     read_status(pid, text);
     return field_bytes(text, "\nVmRSS:");
+}
+
+bool gm_read_host_limit(int64_t pid, struct gm_host_limit *tightest)
+{
+    static const struct {
+        int resource;
+        const char *option, *field;
+    } kinds[] = {{RLIMIT_AS, "-v", "\nVmSize:"}, {RLIMIT_DATA, "-d", "\nVmData:"}};
+    *tightest = (struct gm_host_limit){NULL, -1, -1};
+    for (size_t i = 0; i < sizeof(kinds) / sizeof(*kinds); i++) {
+        struct rlimit limit;
+        if (prlimit((pid_t)pid, kinds[i].resource, NULL, &limit) != 0)
+            return false;
+        if (limit.rlim_cur > INT64_MAX / 2)
+            continue;
+        char text[FILE_BYTES];
+        read_status(pid, text);
+        int64_t bytes = (int64_t)limit.rlim_cur, used = field_bytes(text, kinds[i].field);
+        if (used <= 0)
+            return false;
+        int64_t left = bytes > used ? bytes - used : 0;
+        if (!tightest->option || left < tightest->left_bytes)
+            *tightest = (struct gm_host_limit){kinds[i].option, bytes, left};
+    }
+    return true;
 }
 
 int64_t gm_read_parent_pid(int64_t pid)

@@ -61,6 +61,30 @@ def test_the_fixed_sample_is_clean(record):
     assert job.device["growth"] == job.device["epoch_growth"] == []
 
 
+UNDER_A_LIMIT = """
+import resource, time, paddle
+paddle.ones([1])
+with open("/proc/self/statm") as statm:
+    limit = int(statm.read().split()[0]) * resource.getpagesize() + (256 << 20)
+resource.setrlimit(resource.RLIMIT_AS, (limit, limit))
+optimizer = paddle.optimizer.SGD(parameters=paddle.nn.Linear(1, 1).parameters())
+kept = []
+for step in range(8):
+    kept.append(paddle.ones([1 << 20]))
+    optimizer.step()
+time.sleep(0.5)  # For the recorder to read the limit.
+paddle.ones([1 << 28])
+"""
+
+
+def test_the_hosts_limit_is_named_and_bounds_the_steps_that_fit(record):
+    job, _ = record("-c", UNDER_A_LIMIT, status=1)
+    assert [oom["cause"] for oom in job.device["ooms"]] == ["limit"]
+    assert "by ulimit -v" in job.finding("oom")["summary"]
+    assert "ulimit -v" in job.finding("oom")["fix"]
+    assert 32 <= job.device["growth"][0]["steps_until_oom"] <= (256 - 8 * 4) // 4
+
+
 def test_both_frameworks_in_one_process(record):
     job, _ = record(Path(__file__).with_name("both_frameworks.py"), sysconfig.get_path("purelib"))
     assert job.kinds == ["growth", "growth"]

@@ -29,6 +29,7 @@ def test_streams_and_status_pass_through(tmp_path, open_run):
 def test_a_job_without_pytorch_is_told_why_nothing_was_recorded(tmp_path):
     done = run(RECORD, PYTHON, "-c", "pass", cwd=tmp_path)
     assert "Nothing was recorded: no process of the job loaded PyTorch" in done.stderr
+    assert "add --driver" in done.stderr
 
 
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGINT, signal.SIGUSR1, signal.SIGHUP])

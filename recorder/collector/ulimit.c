@@ -1,0 +1,40 @@
+#include "recorder/collector/ulimit.h"
+
+#include "base/text.h"
+#include "recorder/collector/feed.h"
+
+enum {
+    INTERVAL_US = 50000
+};
+
+void gm_ulimit_poll(struct gm_feed *feed)
+{
+    struct gm_ulimit *known = &feed->ulimit;
+    int64_t now = gm_monotonic_us();
+    if (now < known->due_us || !feed->tallies.count || !feed->tallies.at->outcome.device)
+        return;
+    known->due_us = now + INTERVAL_US;
+    struct gm_host_limit limit;
+    int64_t allocated = feed->tallies.at->allocated;
+    if (gm_read_host_limit(feed->pid, &limit) &&
+        (limit.bytes != known->limit.bytes || allocated >= known->allocated)) {
+        known->limit = limit;
+        known->allocated = allocated;
+    }
+}
+
+static void add_bytes(struct gm_feed *feed, const char *name, int64_t bytes)
+{
+    GM_AUTO(gm_free) char *value = gm_format("%lld", (long long)bytes);
+    gm_run_add_fact(feed->store->run, feed->process, name, value);
+}
+
+void gm_ulimit_close(struct gm_feed *feed)
+{
+    const struct gm_ulimit *known = &feed->ulimit;
+    if (!known->limit.option)
+        return;
+    gm_run_add_fact(feed->store->run, feed->process, "ulimit", known->limit.option);
+    add_bytes(feed, "ulimit_bytes", known->limit.bytes);
+    add_bytes(feed, "ulimit_room_bytes", known->allocated + known->limit.left_bytes);
+}
