@@ -81,8 +81,13 @@ const struct gm_growth *gm_outside_leak(const struct gm_device_results *device,
     return NULL;
 }
 
-static void describe_holders(struct gm_text *text, const struct gm_named_parts *parts)
+static void describe_holders(struct gm_text *text, const struct gm_failure *failure)
 {
+    const struct gm_named_parts *parts = &failure->libraries;
+    if (failure->capacity_bytes == GM_UNKNOWN)
+        gm_text_puts(text, " Of the card, whose size is unknown,");
+    else
+        gm_text_printf(text, " Of the card's %s,", gm_bytes(failure->capacity_bytes).text);
     size_t count = GM_MIN(parts->count, (size_t)MOST_NAMED);
     for (size_t i = 0; i < count; i++) {
         gm_text_puts(text, !i ? " " : i + 1 < count ? ", " : " and ");
@@ -94,8 +99,7 @@ static void describe_holders(struct gm_text *text, const struct gm_named_parts *
 static void blame_libraries(struct gm_text *text, const struct gm_device_results *device,
                             const struct gm_failure *failure)
 {
-    gm_text_printf(text, " Of the card's %s,", gm_bytes(failure->capacity_bytes).text);
-    describe_holders(text, &failure->libraries);
+    describe_holders(text, failure);
     gm_text_puts(text, gm_is_drivers(device) ? "." : ", outside the framework's allocator.");
     const struct gm_growth *leak = gm_outside_leak(device, failure);
     if (!leak)
@@ -112,8 +116,7 @@ static void blame_own_blocks(struct gm_text *text, const struct gm_device_result
 {
     const struct gm_share *share = failure->sites.at;
     if (failure->libraries.count) {
-        gm_text_printf(text, " Of the card's %s,", gm_bytes(failure->capacity_bytes).text);
-        describe_holders(text, &failure->libraries);
+        describe_holders(text, failure);
         if (!failure->libraries.at->pool && failure->sites.count && share->site->place &&
             share->bytes <= failure->libraries.total)
             gm_text_printf(text, "; the largest part, %s, came from %s",

@@ -5,6 +5,7 @@
 #include "recorder/driver/report.h"
 
 enum {
+    LOCATION_UNSET = 0,
     LOCATION_DEVICE = 1
 };
 
@@ -62,12 +63,14 @@ int gm_create_physical(struct gm_call call, uint64_t *handle, size_t size,
                        const struct gm_cuda_properties *properties, uint64_t flags)
 {
     int status = GM_REAL(gm_create_physical)(handle, size, properties, flags);
-    if (!properties || properties->location_type != LOCATION_DEVICE)
+    int location = properties ? properties->location_type : LOCATION_UNSET;
+    if (location != LOCATION_DEVICE && location != LOCATION_UNSET)
         return status;
     struct gm_wire_driver record =
         gm_driver_record(GM_DRIVER_ALLOC, status == GM_CUDA_SUCCESS ? *handle : 0, size);
     record.memory = GM_DRIVER_VIRTUAL;
-    record.event.device = (int8_t)properties->location;
+    record.event.device =
+        (int8_t)(location == LOCATION_DEVICE ? properties->location : gm_current_device());
     return gm_driver_answer(status, record);
 }
 

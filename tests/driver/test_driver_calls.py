@@ -91,6 +91,21 @@ def test_unknown_signatures_captures_and_host_pools_are_left_alone(tmp_path):
     assert analyze(db)["devices"][0]["peak"]["allocated_bytes"] == 0x4000
 
 
+def test_a_driver_with_few_calls_and_no_known_size(tmp_path):
+    driver = compile_c("odd_driver.c", tmp_path / "libcuda.so.1", "-shared")
+    script = f"""if True:
+        from ctypes import CDLL, byref, c_uint64
+        create = CDLL({str(driver)!r}).cuMemCreate
+        for size in 1 << 20, 2 << 30:
+            create(byref(c_uint64()), c_uint64(size), None, c_uint64())"""
+    db = tmp_path / "run.db"
+    run(RECORD, "--driver", "-o", db, PYTHON, "-c", script)
+    assert query(db, "SELECT kind, size FROM events") == [("alloc", 1 << 20), ("oom", 2 << 30)]
+    oom = analyze(db)["findings"][0]
+    assert "Of the card, whose size is unknown," in oom["summary"]
+    assert "gpumem-record" not in oom["fix"]
+
+
 def test_threads_that_reuse_each_others_addresses(program, tmp_path):
     record(tmp_path / "run.db", program, "threads")
     counts = dict(query(tmp_path / "run.db", "SELECT kind, count(*) FROM events GROUP BY kind"))

@@ -36,6 +36,13 @@ int cuMemAllocAsync(uint64_t *address, uint64_t size)
     return 0;
 }
 
+/* It takes any properties, refuses more than a GiB, and does not tell the card's size. */
+int cuMemCreate(uint64_t *handle, uint64_t size)
+{
+    *handle = size;
+    return size > 1 << 30 ? 2 : 0;
+}
+
 int cuStreamIsCapturing(uintptr_t stream, int *status)
 {
     *status = stream == CAPTURING_STREAM;
