@@ -85,6 +85,21 @@ def test_the_hosts_limit_is_named_and_bounds_the_steps_that_fit(record):
     assert 32 <= job.device["growth"][0]["steps_until_oom"] <= (256 - 8 * 4) // 4
 
 
+NEW_LOADERS = """
+import paddle
+optimizer = paddle.optimizer.SGD(parameters=paddle.nn.Linear(1, 1).parameters())
+for epoch in range(2):
+    for _ in paddle.io.DataLoader(paddle.io.TensorDataset([paddle.ones([6, 1])]), batch_size=2):
+        optimizer.step()
+"""
+
+
+def test_a_loader_that_is_made_anew_for_each_epoch(record):
+    job, _ = record("-c", NEW_LOADERS)
+    facts = dict(job.rows("SELECT name, value FROM environment"))
+    assert (facts["epoch_batches"], facts["epoch"]) == ("3", "later")
+
+
 def test_both_frameworks_in_one_process(record):
     job, _ = record(Path(__file__).with_name("both_frameworks.py"), sysconfig.get_path("purelib"))
     assert job.kinds == ["growth", "growth"]

@@ -23,25 +23,32 @@ class _Epochs:
 
     def __init__(self) -> None:
         self.loader: Callable[[], object] = lambda: None
+        self.batches: int | None = None
         self.stepped = self.repeated = False
 
     def begin(self, loader: Any) -> None:
         if not self.stepped:
-            self.loader = weakref.ref(loader)
-        elif loader is self.loader() and not self.repeated:
+            self.loader, self.batches = weakref.ref(loader), None
+            # A sampler of the job's own may count its batches by making them.
+            if type(getattr(loader, "batch_sampler", None)).__module__.startswith("paddle."):
+                with contextlib.suppress(Exception):  # A stream of samples has no length.
+                    self.batches = len(loader)
+        elif not self.repeated and self._is_next(loader):
             self.repeated = True
             _probe.fact("epoch", "later")
+
+    def _is_next(self, loader: object) -> bool:
+        """A job may make a new loader for each epoch."""
+        first = self.loader()
+        return loader is first or (first is None and self.batches is not None)
 
     def step(self) -> None:
         if self.stepped:
             return
         self.stepped = True
-        loader: Any = self.loader()
-        # A sampler of the job's own may count its batches by making them.
-        if type(getattr(loader, "batch_sampler", None)).__module__.startswith("paddle."):
-            with contextlib.suppress(Exception):  # A stream of samples has no length.
-                _probe.fact("epoch_batches", len(loader))
-                _probe.fact("epoch", "first")
+        if self.batches is not None:
+            _probe.fact("epoch_batches", self.batches)
+            _probe.fact("epoch", "first")
 
 
 class _Optimizers:
