@@ -105,7 +105,7 @@ void gm_say_outcomes(struct gm_collector *collector)
         say_outcome(run, &outcomes->at[i], several);
     if (outcomes->count > MAX_DEVICES_TOLD)
         gm_say("%zu more devices are in the report", outcomes->count - MAX_DEVICES_TOLD);
-    if (!collector->store.path)
+    if (!collector->store.has_file)
         return;
     GM_AUTO(gm_text_deinit) struct gm_text command = {0};
     gm_text_analyze_command(&command);

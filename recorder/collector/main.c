@@ -20,10 +20,19 @@ static struct gm_error *open_store(struct gm_store *store, const struct gm_recor
         gm_run_add_fact(store->run, 0, "driver", "1");
     if (options->gpu_only)
         gm_run_add_fact(store->run, 0, "gpu_only", "1");
+    /* A signal waits for the first commit, so that it leaves a file that opens. */
+    sigset_t all, before;
+    sigfillset(&all);
+    sigprocmask(SIG_BLOCK, &all, &before);
     char *path = NULL;
-    GM_TRY(gm_output_claim(options->output, options->overwrite, &path, disk_refuses));
-    *disk_refuses = true;
-    return gm_store_open(store, path);
+    struct gm_error *error =
+        gm_output_claim(options->output, options->overwrite, &path, disk_refuses);
+    if (!error) {
+        *disk_refuses = true;
+        error = gm_store_open(store, path);
+    }
+    sigprocmask(SIG_SETMASK, &before, NULL);
+    return error;
 }
 
 /* A job that was queued for a day must not fail for want of its profile. */

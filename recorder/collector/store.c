@@ -36,6 +36,12 @@ static int64_t file_size(const char *path)
     return stat(path, &status) == 0 ? status.st_size : 0;
 }
 
+static uint64_t inode_of(const char *path)
+{
+    struct stat status;
+    return stat(path, &status) == 0 ? status.st_ino : 0;
+}
+
 static struct gm_room room_for(const struct gm_store *store, const char *path)
 {
     return gm_room_of(store->options.max_size, file_size(path), gm_free_disk_bytes(path));
@@ -44,7 +50,7 @@ static struct gm_room room_for(const struct gm_store *store, const char *path)
 static struct gm_error *start_file(struct gm_store *store, const char *path)
 {
     struct gm_room room = room_for(store, path);
-    /* Going over it would kill us, since no signal is blocked yet. */
+    /* Going over it would kill us, since the signal is not taken in yet. */
     if (room.most < GM_LEAST_MAX_SIZE)
         return gm_error_new("the limit on file sizes (ulimit -f) is too low");
     int64_t chunk_events = GM_MAX(room.wanted / FILE_BYTES_PER_CHUNK_EVENT, FEWEST_CHUNK_EVENTS);
@@ -57,6 +63,8 @@ struct gm_error *gm_store_open(struct gm_store *store, char *path)
     struct gm_error *error = start_file(store, path);
     if (!error) {
         store->path = path;
+        store->inode = inode_of(path);
+        store->has_file = true;
         return NULL;
     }
     error = gm_error_wrap(error, "cannot write %s", path);
@@ -102,6 +110,8 @@ static bool check(struct gm_store *store, struct gm_error *error)
     gm_say("cannot write %s: %s. The job runs on, but the file ends at event %s", store->path,
            error->message, gm_thousands(store->committed_events).text);
     gm_error_destroy(error);
+    /* While the file is still open, no other can have its inode. */
+    store->has_file = inode_of(store->path) == store->inode;
     gm_writer_destroy(store->writer);
     store->writer = NULL;
     return false;
@@ -175,7 +185,7 @@ static void count_unwritten(struct gm_store *store, int wait_ms)
 {
     struct gm_summary *summary = &store->run->summary;
     summary->unwritten_events = store->run->event_count - store->committed_events;
-    if (store->path)
+    if (store->has_file)
         gm_error_destroy(gm_note_unwritten(store->path, summary, wait_ms));
 }
 

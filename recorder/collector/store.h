@@ -14,6 +14,8 @@ struct gm_store_options {
 
 struct gm_store {
     char *path; /* NULL if there is no file at all. */
+    uint64_t inode;
+    bool has_file; /* `path` is still ours: not moved, deleted or replaced by another run. */
     struct gm_store_options options;
     struct gm_run *run;
     struct gm_writer *writer; /* NULL after a failure. */
