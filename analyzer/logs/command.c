@@ -29,6 +29,8 @@ static bool can_be_recorded(const struct gm_sighting *sighting)
 {
     const char *framework = sighting->message.framework;
     enum gm_log_reporter reporter = sighting->wording->reporter;
+    if (reporter == GM_BY_PADDLE) /* The other wordings of Paddle are those of version 1. */
+        return true;
     return sighting->wording->kind <= GM_LOG_OOM_WARNING && framework &&
            strcmp(framework, "pytorch") == 0 && !sighting->other_backend && reporter != GM_BY_MPS &&
            reporter != GM_BY_XLA;

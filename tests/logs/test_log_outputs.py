@@ -51,6 +51,14 @@ def test_other_frameworks_are_promised_no_recording(tmp_path):
     assert "record:" not in run(ANALYZE, "-", input=log, cwd=tmp_path).stdout
 
 
+def test_a_paddle_error_comes_with_the_command_to_record_it(tmp_path):
+    log = (
+        "Out of memory error on GPU 0. Cannot allocate 1.5GB memory on GPU 0, 7GB memory has been "
+        "allocated and available memory is only 1GB."
+    )
+    assert "record: gpumem-record python" in run(ANALYZE, "-", input=log, cwd=tmp_path).stdout
+
+
 def test_the_json_follows_its_schema(tmp_path):
     results = analyze("-", input=LOG + LOOK_ALIKES, cwd=tmp_path)
     jsonschema.validate(results, json.loads((ROOT / "schemas/report.schema.json").read_text()))
