@@ -42,11 +42,14 @@ static void find_aged(struct gm_results *results, const struct gm_device_results
 {
     if (device->minor || !device->aged.bytes || device->growth.count)
         return;
+    const char *doubt = device->growth_undecided
+                            ? "The part that was kept cannot show whether it is a leak."
+                            : "It does not grow in the part that was kept, which cannot show a "
+                              "leak that adds to it more rarely.";
     const char *summary = gm_results_format(
         results,
-        "On %s, %s that was allocated at %s in the dropped part of the run is still held. It does "
-        "not grow in the part that was kept, which cannot show a leak that adds to it more rarely.",
-        device->title, gm_bytes(device->aged.bytes).text, device->aged.site->label);
+        "On %s, %s that was allocated at %s in the dropped part of the run is still held. %s",
+        device->title, gm_bytes(device->aged.bytes).text, device->aged.site->label, doubt);
     gm_results_add_finding(results, (struct gm_finding){"held_from_earlier", GM_SEVERITY_NOTE,
                                                         summary, keep_more, device->aged.bytes,
                                                         device->aged.site->place, device});

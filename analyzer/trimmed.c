@@ -94,6 +94,9 @@ void gm_number_kept_steps(const struct gm_run *run, uint32_t process,
     int64_t first = gm_trimmed_steps(run, process);
     if (!found->trimmed.peak_event || (!first && (found->inferred_from || found->steps < 0)))
         found->trimmed.peak_step = GM_UNKNOWN;
+    if (first && found->growth_undecided)
+        found->growth_undecided =
+            "Too few steps were kept to judge growth; the others were dropped.";
     if (first && !found->inferred_from)
         gm_renumber_steps(found, first);
 }

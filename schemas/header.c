@@ -33,6 +33,17 @@ bool gm_has_journal(const char *path)
     return access(journal, F_OK) == 0;
 }
 
+static struct gm_error *unborn(void)
+{
+    return gm_error_new("the run was cut short, or has only just begun: nothing is recorded yet");
+}
+
+/* Before its first commit, a run file has no schema, and only asks for incremental vacuums. */
+static bool is_unborn(const unsigned char *header)
+{
+    return !big_endian(header + 40) && big_endian(header + 64);
+}
+
 /* SQLite would call all of these "malformed", or not notice until late. */
 struct gm_error *gm_check_header(const char *path)
 {
@@ -54,7 +65,8 @@ struct gm_error *gm_check_header(const char *path)
     if (size < HEADER_SIZE)
         return gm_error_new("the file is truncated: it has only %zd bytes; copy it again", size);
     if (big_endian(header + 68) != GM_APPLICATION_ID)
-        return gm_error_new("an SQLite database, but not a gpumem recording");
+        return is_unborn(header) ? unborn()
+                                 : gm_error_new("an SQLite database, but not a gpumem recording");
     uint32_t version = big_endian(header + 60);
     if (version > GM_FORMAT_VERSION)
         return gm_error_new("written in format version %" PRIu32 ", and this gpumem reads up to "
@@ -102,6 +114,10 @@ static struct gm_error *check_table(sqlite3 *db, sqlite3 *model, const char *tab
 
 struct gm_error *gm_check_tables(sqlite3 *db)
 {
+    int64_t entries; /* None are left if the first commit was rolled back. */
+    GM_TRY(gm_db_number(db, &entries, "SELECT count(*) FROM sqlite_master"));
+    if (!entries)
+        return unborn();
     GM_AUTO(gm_db_release) sqlite3 *model = NULL;
     GM_AUTO(gm_statement_release) sqlite3_stmt *tables = NULL;
     if (sqlite3_open(":memory:", &model) != SQLITE_OK)

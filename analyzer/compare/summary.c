@@ -51,14 +51,35 @@ static void describe_growth(struct gm_text *text, const struct gm_device_change 
                        gm_bytes(rate.after).text, unit);
 }
 
+static int64_t steps_of_whole_run(const struct gm_device_results *device)
+{
+    return device->steps + (device->trimmed.events ? device->first_step : 0);
+}
+
+static bool ran_out(const struct gm_device_results *device)
+{
+    return device->oom_events || device->trimmed.ooms;
+}
+
+static void describe_trimmed(struct gm_text *text, const char *whose,
+                             const struct gm_device_results *device)
+{
+    if (!gm_peaked_earlier(device))
+        return;
+    gm_text_printf(text, " That leaves out %s dropped events, which reached %s.", whose,
+                   gm_bytes(device->trimmed.peak_allocated).text);
+}
+
 const char *gm_summarize_change(struct gm_results *results, const struct gm_device_change *change)
 {
     const struct gm_device_results *before = change->before, *after = change->after;
     GM_AUTO(gm_text_deinit) struct gm_text text = {0};
     describe_peak(&text, change);
+    describe_trimmed(&text, "this run's", after);
+    describe_trimmed(&text, "the baseline's", before);
     describe_growth(&text, change, false);
     describe_growth(&text, change, true);
-    if (before->oom_events && !after->oom_events && gm_has_history(after))
+    if (ran_out(before) && !ran_out(after) && gm_has_history(after))
         gm_text_puts(&text, " Only the baseline ran out of memory.");
     const struct gm_place *line = change->blame ? change->blame->place : NULL;
     if (line && line->line) {
@@ -66,11 +87,12 @@ const char *gm_summarize_change(struct gm_results *results, const struct gm_devi
         gm_text_printf(&text, " The largest change is at %s%s:%u.", ours ? "" : "the baseline's ",
                        gm_basename(line->file), line->line);
     }
-    if ((before->growth.count || after->growth.count) && before->steps != after->steps)
+    struct gm_change steps = {steps_of_whole_run(before), steps_of_whole_run(after)};
+    if ((before->growth.count || after->growth.count) && steps.before != steps.after)
         gm_text_printf(&text,
                        " Growth makes the peak depend on the number of steps: %s here, and "
                        "%s in the baseline.",
-                       gm_thousands(after->steps).text, gm_thousands(before->steps).text);
+                       gm_thousands(steps.after).text, gm_thousands(steps.before).text);
     if ((before->index == GM_CPU) != (after->index == GM_CPU))
         gm_text_printf(&text, " The baseline's figures are those of %s.", before->title);
     return gm_results_text(results, text.at);

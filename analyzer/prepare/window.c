@@ -274,7 +274,10 @@ struct gm_error *gm_analyze_steps(struct gm_results *results, struct gm_run *run
                                   const struct gm_analysis_options *options,
                                   struct gm_step_range range)
 {
+    int64_t asked_from = range.from;
     GM_TRY(skip_trimmed(run, &range));
+    /* A gate must not pass on steps that nobody has seen. */
+    results->complete &= range.from == asked_from;
     struct window *window = gm_alloc(1, sizeof(*window));
     *window =
         (struct window){.source = {read_window, destroy_window}, .run = run, .stored = run->source};
