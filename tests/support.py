@@ -50,6 +50,13 @@ def run(*command, status=0, env=None, **options):
     return done
 
 
+def build_job(source, folder, *options):
+    """Compiles a C job that includes gpumem.h, and returns the program."""
+    program = folder / source.stem
+    run(need("cc"), *options, "-I", ROOT, "-o", program, source, "-ldl")
+    return program
+
+
 def find_python(version):
     folders = os.environ.get("GPUMEM_TEST_PYTHONS", os.environ["PATH"])
     python = shutil.which(f"python{version}", path=folders)

@@ -10,7 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
-from support import RECORD, ROOT, analyze, need, run
+from support import RECORD, analyze, build_job
 
 MOMENTS, AT_ONCE = 100, 6
 OPTIONS = [[], ["--compact"]]
@@ -19,10 +19,8 @@ PID, ALLOCATIONS, STOP, FINISHED = range(4)
 
 @pytest.fixture(scope="module")
 def counter(tmp_path_factory):
-    program = tmp_path_factory.mktemp("counter") / "counter"
     source = Path(__file__).parent / "jobs" / "counter.c"
-    run(need("cc"), "-O1", "-I", ROOT, "-o", program, source, "-ldl")
-    return program
+    return build_job(source, tmp_path_factory.mktemp("counter"), "-O1")
 
 
 def wait_until(condition):

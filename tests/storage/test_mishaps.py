@@ -7,17 +7,15 @@ from pathlib import Path
 
 import pytest
 from storage.storage_support import findings, query
-from support import ANALYZE, RECORD, ROOT, analyze, need, run
+from support import ANALYZE, RECORD, analyze, build_job, run
 
 SMALL = ["--max-size", "256k"]
 
 
 @pytest.fixture(scope="module")
 def steps(tmp_path_factory):
-    program = tmp_path_factory.mktemp("steps") / "steps"
     source = Path(__file__).parent / "jobs" / "steps.c"
-    run(need("cc"), "-g", "-I", ROOT, "-o", program, source, "-ldl")
-    return program
+    return build_job(source, tmp_path_factory.mktemp("steps"), "-g")
 
 
 def change(before, after):

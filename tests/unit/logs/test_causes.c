@@ -115,7 +115,7 @@ TEST(paddles_allocated_is_the_whole_card)
     assert_int_equal(log.messages.at->allocated_bytes, GM_UNKNOWN);
     assert_string_equal(log.messages.at->cause, "unknown");
     assert_holds(only(&log)->explanation, "whole card");
-    assert_null(only(&log)->command);
+    assert_holds(only(&log)->command, "gpumem-record python");
 
     LOG(capped) =
         read_log(PADDLE "Or set environment variable `FLAGS_gpu_memory_limit_mb` to a "
