@@ -81,7 +81,8 @@ void gm_find_input_faults(struct gm_results *results, const struct gm_input_resu
                               "%s was cut short when it could no longer be written, as on a full "
                               "disk. It lacks the last %s events, and how the job ended.",
                               input->path, gm_thousands(input->unwritten_events).text),
-            "Record to a local disk with free space.");
+            "Record to a local disk with free space, or with a larger --max-size if that was "
+            "reached.");
     else if (input->kind == GM_INPUT_RECORDING && !input->finished)
         add(results, "incomplete", GM_SEVERITY_WARNING,
             gm_results_format(results,

@@ -90,7 +90,11 @@ static struct gm_error *analyze(const struct gm_options *options, enum gm_exit_s
         {options->folded, gm_folded_write},
         {options->database, NULL},
     };
-    for (size_t i = 0; i < GM_COUNT(outputs); i++)
+    struct gm_error *error = check_output(options, outputs, 0);
+    if (error && !options->html)
+        return gm_error_wrap(error, "name another place for the HTML with -o");
+    GM_TRY(error);
+    for (size_t i = 1; i < GM_COUNT(outputs); i++)
         if (outputs[i].path)
             GM_TRY(check_output(options, outputs, i));
     GM_TRY(check_charts(options));

@@ -94,7 +94,8 @@ static void explain_empty_run(struct gm_run *run)
             "Nothing was recorded: no process of the job loaded PyTorch or Paddle, the frameworks "
             "that gpumem records, or called gpumem.h. For JAX, TensorFlow, CuPy or a plain CUDA "
             "program, add --driver. Otherwise run gpumem-record directly in front of the job's "
-            "Python: sudo, ssh, docker and remote launchers do not pass the recorder on.");
+            "Python, as the same user: sudo, ssh, docker and remote launchers do not pass the "
+            "recorder on.");
     else if (!run->notices.count)
         gm_run_add_notice(
             run, 0, "Nothing was recorded: the job allocated no tensor%s.",

@@ -178,3 +178,8 @@ def test_colour_on_a_terminal(no_color, coloured):
 def test_help_and_version():
     assert "Examples:" in run(ANALYZE, "--help").stdout
     assert run(ANALYZE, "--version").stdout.startswith("gpumem-analyze 0.")
+
+
+def test_a_default_report_that_cannot_be_written_names_the_option():
+    os.mkdir("run.html")
+    assert "with -o" in refused("--json", "-", "run.db")
