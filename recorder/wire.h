@@ -55,6 +55,7 @@ enum gm_wire_type {
     GM_WIRE_RANGE_BEGIN,    /* gm_wire_mark, then the name. */
     GM_WIRE_RANGE_END,      /* gm_wire_mark */
     GM_WIRE_OPTIMIZER_STEP, /* gm_wire_mark; the token tells optimizers apart. */
+    GM_WIRE_NEW_OPTIMIZER,  /* gm_wire_mark */
     GM_WIRE_STEP,           /* gm_wire_mark */
     GM_WIRE_FACT,           /* gm_wire_header, then a name and a value. */
     GM_WIRE_NOTICE,         /* gm_wire_header, then a sentence. */

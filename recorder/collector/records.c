@@ -13,6 +13,7 @@ static const size_t fixed_sizes[GM_WIRE_TYPE_COUNT] = {
     [GM_WIRE_RANGE_BEGIN] = sizeof(struct gm_wire_mark),
     [GM_WIRE_RANGE_END] = sizeof(struct gm_wire_mark),
     [GM_WIRE_OPTIMIZER_STEP] = sizeof(struct gm_wire_mark),
+    [GM_WIRE_NEW_OPTIMIZER] = sizeof(struct gm_wire_mark),
     [GM_WIRE_STEP] = sizeof(struct gm_wire_mark),
     [GM_WIRE_DEVICE] = sizeof(struct gm_wire_device),
     [GM_WIRE_OOM_FIGURES] = sizeof(struct gm_wire_oom_figures),

@@ -25,7 +25,7 @@ static void add_step(struct gm_feed *feed, struct gm_step_end end)
     steps->start_us = end.time_us;
 }
 
-static void end_round(struct gm_feed *feed)
+void gm_steps_end_round(struct gm_feed *feed)
 {
     if (feed->steps.round.count)
         add_step(feed, *gm_vec_last(&feed->steps.round));
@@ -44,7 +44,7 @@ void gm_steps_optimizer(struct gm_feed *feed, const struct gm_wire_mark *mark)
     if (seen > 0 && seen < steps->round.count)
         add_step(feed, steps->round.at[seen - 1]);
     if (seen < steps->round.count || seen == MAX_ROUND)
-        end_round(feed);
+        gm_steps_end_round(feed);
     struct gm_step_end end = end_at(feed, mark);
     gm_vec_push(&steps->round, end);
 }
@@ -64,6 +64,6 @@ void gm_steps_mark(struct gm_feed *feed, const struct gm_wire_mark *mark)
 
 void gm_steps_close(struct gm_feed *feed)
 {
-    end_round(feed);
+    gm_steps_end_round(feed);
     gm_vec_deinit(&feed->steps.round);
 }

@@ -26,6 +26,8 @@ struct gm_steps {
 };
 
 void gm_steps_optimizer(struct gm_feed *feed, const struct gm_wire_mark *mark);
+/** For a new optimizer: it may replace one, and would seem to take turns with it. */
+void gm_steps_end_round(struct gm_feed *feed);
 /** The first mark does away with the optimizers' steps. */
 void gm_steps_mark(struct gm_feed *feed, const struct gm_wire_mark *mark);
 void gm_steps_close(struct gm_feed *feed);

@@ -96,6 +96,11 @@ void gpumem_probe_leave_optimizer(uint64_t optimizer)
     gm_paddle_leave_optimizer(optimizer);
 }
 
+void gpumem_probe_new_optimizer(void)
+{
+    gm_mark_send(GM_WIRE_NEW_OPTIMIZER, 0, NULL);
+}
+
 void gpumem_probe_step(void)
 {
     gm_thread()->in_forward = false;

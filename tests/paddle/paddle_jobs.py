@@ -123,6 +123,16 @@ def two_optimizers():
 
 
 @job
+def new_optimizers():
+    model = make_model()
+    for _ in range(STEPS):
+        optimizer = paddle.optimizer.SGD(parameters=model.parameters())
+        model(batch()).mean().backward()
+        optimizer.step()
+        optimizer.clear_grad()
+
+
+@job
 def amp():
     model = make_model()
     optimizer = paddle.optimizer.AdamW(

@@ -78,6 +78,10 @@ def test_a_healthy_job_has_its_steps_and_no_finding(jobs, name, steps):
     assert job.device["steps"] == steps
 
 
+def test_an_optimizer_that_is_made_anew_in_each_step(jobs):
+    assert jobs("new_optimizers").device["steps"] == STEPS
+
+
 def test_a_bounded_queue_is_no_leak(jobs):
     assert jobs("bounded_queue").kinds == ["stopped_growth"]
 

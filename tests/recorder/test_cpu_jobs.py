@@ -69,6 +69,24 @@ def test_the_profiler_works_and_counts_the_same_allocations(record):
     assert list(map(tuple, recorded)) == expected
 
 
+@pytest.mark.parametrize("kept", [0, 1], ids=["alone", "beside_a_lasting_one"])
+def test_an_optimizer_that_is_made_anew_in_each_step(record, kept):
+    recording = record(
+        """
+        import sys, torch
+        weight = torch.zeros(8, requires_grad=True)
+        lasting = [torch.optim.SGD([weight], lr=0.1) for _ in range(int(sys.argv[1]))]
+        for _ in range(12):
+            optimizer = torch.optim.Adam([weight])
+            weight.sum().backward()
+            for each in (optimizer, *lasting):
+                each.step()
+        """,
+        str(kept),
+    )
+    assert recording.one("SELECT count(*) FROM steps") == 12
+
+
 def test_stages_and_phases(record):
     recording = record(
         """

@@ -13,7 +13,7 @@ from typing import Any
 
 from . import _probe
 from ._state import with_subclasses
-from ._torch import call_after, guarded
+from ._torch import call_after, guarded, send_new_optimizer
 
 MAX_PROGRAMS = 16
 
@@ -148,6 +148,7 @@ def watch(paddle: Any, *, from_import: bool) -> None:
         optimizers.wrap_executor()
         for kind in bases:
             call_after(kind, "__init__", "optimizer steps", optimizers.wrap_classes)
+            call_after(kind, "__init__", "optimizer steps", send_new_optimizer)
     with guarded("named ranges"):
         _watch_ranges(paddle.profiler.RecordEvent)
     # A late start has missed some optimizers and epochs, and a part of them would mislead.

@@ -83,6 +83,10 @@ def _watch_pools(torch: Any) -> None:
             call_after(owner, name, "private pools", send_pools)
 
 
+def send_new_optimizer(*_: object) -> None:
+    _probe.load().new_optimizer()
+
+
 def _watch_optimizers(torch: Any) -> None:
     """Totals what optimizers are given, so that gradients beyond it show."""
     total = 0
@@ -188,6 +192,8 @@ def _bind(*, from_import: bool) -> None:
             _watch_settings(torch)
             _watch_pools(torch)
             _watch_rank()
+        with guarded("optimizer steps"):
+            call_after(torch.optim.Optimizer, "__init__", "optimizer steps", send_new_optimizer)
         # A late start has missed some optimizers, and a part of the total would mislead.
         if from_import:
             with guarded("the optimizer's parameters"):
