@@ -162,6 +162,20 @@ static void mention_list(struct gm_text *text, const struct gm_failure *failure,
         keeper->path, gm_bytes(keeper->bytes).text, gm_thousands(keeper->items).text);
 }
 
+static void mention_unseen_start(struct gm_text *text, const struct gm_device_results *device,
+                                 const struct gm_failure *failure)
+{
+    bool fragmented = failure->cause == GM_OOM_FRAGMENTATION;
+    int64_t unplaced = gm_unplaced_beside_leak(device, failure);
+    if (unplaced && (fragmented || failure->cause == GM_OOM_UNKNOWN))
+        gm_text_printf(text,
+                       " A leak was under way when the history began, and may be the real cause: "
+                       "it may own much of the %s that has no stack.",
+                       gm_bytes(unplaced).text);
+    else if (fragmented && device->growth_undecided && device->flags & GM_DEVICE_PARTIAL_HISTORY)
+        gm_text_puts(text, " The history is too short to rule out a leak.");
+}
+
 static void explain(struct gm_text *text, const struct gm_device_results *device,
                     const struct gm_failure *failure)
 {
@@ -205,6 +219,7 @@ static void explain(struct gm_text *text, const struct gm_device_results *device
     default:
         admit_doubt(text, device, failure, &suspects);
     }
+    mention_unseen_start(text, device, failure);
     mention_list(text, failure, suspects.waste);
 }
 

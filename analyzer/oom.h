@@ -51,6 +51,14 @@ struct gm_suspects gm_suspects_of(const struct gm_device_results *device,
 enum gm_oom_cause gm_oom_cause_of(const struct gm_device_results *device,
                                   const struct gm_failure *failure);
 
+/** What the scan at the failure found in the growth's holder, with or without stacks; else 0. */
+int64_t gm_kept_by_holder(const struct gm_failure *failure, const struct gm_growth *growth);
+
+/** The bytes without a stack, if they are notable and a leak may have made them before the start.
+ */
+int64_t gm_unplaced_beside_leak(const struct gm_device_results *device,
+                                const struct gm_failure *failure);
+
 /** Growth was judged, or the job failed in its first two steps, or the last two ended alike. */
 bool gm_is_leak_free(const struct gm_device_results *device, const struct gm_failure *failure);
 

@@ -1,6 +1,7 @@
 /* Decides why a request failed. docs/oom.md gives the rules. */
 #include "analyzer/ledger.h"
 #include "analyzer/oom.h"
+#include "base/text.h"
 
 /* The most by which the segment that a request needs may exceed it. */
 #define SEGMENT_SLACK (20 * GM_MIB)
@@ -20,6 +21,14 @@ static int64_t share_of(const gm_shares *shares, const struct gm_growth *growth)
     return bytes;
 }
 
+int64_t gm_kept_by_holder(const struct gm_failure *failure, const struct gm_growth *growth)
+{
+    gm_vec_each (keeper, &failure->keepers)
+        if (growth->holder && gm_same_text(keeper->path, growth->holder))
+            return keeper->bytes;
+    return 0;
+}
+
 static void weigh_growth(const struct gm_device_results *device, const struct gm_failure *failure,
                          struct gm_suspects *suspects)
 {
@@ -29,7 +38,10 @@ static void weigh_growth(const struct gm_device_results *device, const struct gm
         gm_vec_each (growth, lists[i]) {
             if (growth->library && !gm_is_drivers(device))
                 continue;
-            int64_t held = share_of(&failure->sites, growth), grown = GM_MIN(held, growth->bytes);
+            int64_t held = share_of(&failure->sites, growth);
+            if (device->flags & GM_DEVICE_PARTIAL_HISTORY)
+                held = GM_MAX(held, gm_kept_by_holder(failure, growth));
+            int64_t grown = GM_MIN(held, growth->bytes);
             if (!grown || (!growth->loop && growth->since_step >= failure->moment.step))
                 continue;
             /* Of a site that holds much besides, only the part that grew is to blame. */
@@ -167,9 +179,26 @@ static bool find_culprit(const struct gm_failure *failure, const struct gm_suspe
     return together && together + suspects->available >= failure->requested_bytes;
 }
 
+int64_t gm_unplaced_beside_leak(const struct gm_device_results *device,
+                                const struct gm_failure *failure)
+{
+    bool under_way = false;
+    /* A scan at the failure has told all that a known holder has. */
+    gm_vec_each (growth, &device->growth)
+        under_way |= !growth->harmless && !growth->loop &&
+                     !(growth->holder && failure->keepers.count) &&
+                     growth->since_step <= device->first_step + growth->period_steps + 1;
+    if (!under_way || !(device->flags & GM_DEVICE_PARTIAL_HISTORY))
+        return 0;
+    int64_t bytes = 0;
+    gm_vec_each (share, &failure->sites)
+        bytes += share->site->place ? 0 : share->bytes;
+    return 10 * bytes >= failure->totals.allocated ? bytes : 0;
+}
+
 bool gm_is_leak_free(const struct gm_device_results *device, const struct gm_failure *failure)
 {
-    if (device->aged.bytes && !device->growth.count)
+    if ((device->aged.bytes && !device->growth.count) || gm_unplaced_beside_leak(device, failure))
         return false;
     if (!device->growth_undecided)
         return true;

@@ -45,9 +45,21 @@ static double cover_of(const struct gm_suspect *suspect, const struct gm_stake *
     return (double)stake->bytes / (double)(last - first + slope->period) / slope->bytes_per_step;
 }
 
+/* Blocks from before a partial history all date from its step 0, so they tell nothing of a rate. */
+static double dated_share(const struct gm_census *census, const struct gm_suspect *suspect,
+                          const struct gm_stake *stake, double level)
+{
+    const struct gm_device *device = &census->stacks->run->devices.at[census->device];
+    if (!(device->flags & GM_DEVICE_PARTIAL_HISTORY) || stake->oldest->steps[suspect->loop] ||
+        suspect->slope->measure == GM_BY_BYTES || level <= 0)
+        return 1;
+    double older = level_at(suspect, 1) - suspect->slope->bytes_per_step;
+    return 1 - GM_MAX(older, 0) / level;
+}
+
 /* Takes the stakes of one scan, largest first, for as long as they bring the sum nearer. */
-static struct match match_scan(const struct gm_suspect *suspect, const struct gm_stake *stakes,
-                               size_t count)
+static struct match match_scan(const struct gm_census *census, const struct gm_suspect *suspect,
+                               const struct gm_stake *stakes, size_t count)
 {
     const struct gm_slope *slope = suspect->slope;
     int64_t now = stakes->scan->steps[suspect->loop];
@@ -55,7 +67,8 @@ static struct match match_scan(const struct gm_suspect *suspect, const struct gm
     struct match match = {0};
     struct gm_portions *portions = &match.portions;
     for (size_t i = 0; i < count && portions->count < GM_MAX_PORTIONS; i++) {
-        double cover = cover_of(suspect, &stakes[i], level);
+        double cover =
+            cover_of(suspect, &stakes[i], level) * dated_share(census, suspect, &stakes[i], level);
         if (cover <= 0 || (portions->count ? match.cover + cover / 2 >= 1 : cover > MOST_COVER))
             continue;
         portions->at[portions->count++] = (struct gm_portion){&stakes[i], cover};
@@ -104,7 +117,7 @@ struct gm_portions gm_census_match(const struct gm_census *census, const struct 
                 break;
         if (stakes[first].site != suspect->site)
             continue;
-        struct match match = match_scan(suspect, &stakes[first], end - first);
+        struct match match = match_scan(census, suspect, &stakes[first], end - first);
         if (is_better(census->stacks->run, &match, &best))
             best = match;
     }
