@@ -139,7 +139,10 @@ void gm_find_first_failure(struct gm_results *results)
     if (rank->device && rank->device->steps > 0)
         gm_text_printf(&text, " after %s step%s", gm_thousands(rank->device->steps).text,
                        rank->device->steps == 1 ? "" : "s");
-    gm_text_puts(&text, ". No failed allocation in the recording explains that.");
+    if (rank->device && rank->device->trimmed.ooms)
+        gm_text_puts(&text, ". A failed allocation among the dropped events may explain that.");
+    else
+        gm_text_puts(&text, ". No failed allocation in the recording explains that.");
     gm_rank_numbers numbers = {0};
     gm_add_rank_number(&numbers, rank->number);
     gm_set_finding_ranks(results, text.at, numbers);

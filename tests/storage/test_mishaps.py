@@ -1,8 +1,10 @@
 """What is said of a file that was trimmed hard, replaced, or cut short at its very start."""
 
 import signal
+import sqlite3
 import subprocess
 import time
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -33,6 +35,21 @@ def test_a_comparison_counts_what_was_dropped(steps, tmp_path):
     other = change(trimmed, longer)
     assert "the baseline's dropped events, which reached 900 MiB" in other
     assert "Only the baseline ran out" in other and "300 here, and 200 in the baseline" in other
+
+
+def test_a_failed_rank_is_not_cleared_of_an_oom_that_was_dropped(steps, tmp_path):
+    files = [tmp_path / f"{rank}.db" for rank in range(2)]
+    for rank, file in enumerate(files):
+        run(RECORD, "-o", file, *SMALL, steps, 200, 100, 0, 900 * rank, env={"RANK": str(rank)})
+    with closing(sqlite3.connect(files[1])) as database:
+        database.executescript(
+            """
+            INSERT INTO _strings (text) VALUES ('uncaught_exception'), ('OutOfMemoryError');
+            INSERT INTO _facts (process, name, value) SELECT 1, max(id) - 1, max(id) FROM _strings
+            """
+        )
+    [failed] = [each for each in analyze(*files)["findings"] if each["kind"] == "rank_failed"]
+    assert "among the dropped events may explain" in failed["summary"]
 
 
 @pytest.mark.parametrize("gate", [["--fail-on", "oom"], ["--max-peak", "500M"]])
