@@ -48,6 +48,9 @@ static void advise_on_container(struct gm_text *text, const struct gm_hold *hold
     else if (hold->view_elements)
         gm_text_printf(text, "Put %s into %s, so that the rest of the tensor is freed.",
                        hold->view_elements == 1 ? "view.item()" : "view.clone()", name);
+    else if (hold->most_items > 0)
+        gm_text_printf(text, "Lower the maxlen of %s from %s, or store .detach().cpu() in it.",
+                       name, gm_thousands(hold->most_items).text);
     else
         gm_text_printf(text,
                        "Clear %s once its contents are used, or bound its length. For what must "

@@ -27,6 +27,7 @@ void gm_holdings_deinit(struct gm_holdings *holdings)
 {
     forget_scan(holdings);
     gm_map_deinit(&holdings->earlier_bytes);
+    gm_map_deinit(&holdings->first_lengths);
 }
 
 void gm_holdings_begin(struct gm_feed *feed)
@@ -72,17 +73,32 @@ static uint32_t holder_of(struct gm_feed *feed, struct gm_scanned_path *path)
     return path ? path->holder : 0;
 }
 
-/* Where one object leads to the most others. Many roots of one name fan out from nowhere. */
-static struct gm_scanned_path *owner_of(const struct gm_holdings *holdings,
-                                        struct gm_scanned_path *path)
+static bool has_lengthened(struct gm_feed *feed, struct gm_scanned_path *path)
 {
+    if (!path || path->wire.length < 0 || path->wire.length == INT64_MAX)
+        return false;
+    int64_t *first = gm_map_put(&feed->holdings.first_lengths, holder_of(feed, path));
+    *first = *first ? *first : path->wire.length + 1;
+    return path->wire.length >= *first;
+}
+
+/*
+ * Where one object leads to the most others. Many roots of one name fan out from nowhere. But in a
+ * growing list of models, that is the list, however many tensors each model has.
+ */
+static struct gm_scanned_path *owner_of(struct gm_feed *feed, struct gm_scanned_path *path)
+{
+    const struct gm_holdings *holdings = &feed->holdings;
     struct gm_scanned_path *owner = path;
+    bool grows = false;
     if (path->wire.kind == GM_HOLDER_GRAPH && path->wire.parent)
         owner = path_at(holdings, path->wire.parent);
     for (int64_t widest = 1; path; path = path_at(holdings, path->wire.parent)) {
         struct gm_scanned_path *parent = path_at(holdings, path->wire.parent);
         int64_t fan = path->wire.objects / (parent ? GM_MAX(parent->wire.objects, 1) : 1);
-        if (fan > widest) {
+        bool longer = has_lengthened(feed, parent) && fan > 1;
+        if (longer == grows ? fan > widest : longer) {
+            grows = longer;
             widest = fan;
             owner = parent ? parent : path;
         }
@@ -205,7 +221,7 @@ static void add_rows(struct gm_feed *feed, const groups_by_path_and_origin *grou
     gm_map_each (group, groups) {
         struct gm_holding row = *group;
         struct gm_scanned_path *path = path_at(holdings, group->holder),
-                               *owner = owner_of(holdings, path);
+                               *owner = owner_of(feed, path);
         row.event = holdings->event;
         row.reason = reason;
         row.holder = holder_of(feed, path);
@@ -251,7 +267,7 @@ static void add_long_graphs(struct gm_feed *feed, enum gm_scan_reason reason)
             .view_elements = GM_UNKNOWN,
             .reason = reason,
             .holder = holder_of(feed, path),
-            .owner = holder_of(feed, owner_of(holdings, path)),
+            .owner = holder_of(feed, owner_of(feed, path)),
         };
         gm_vec_push(&feed->store->run->holdings, row);
     }

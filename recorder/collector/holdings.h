@@ -26,6 +26,8 @@ struct gm_holdings {
     GM_VEC(struct gm_scanned_path) paths;
 
     GM_MAP(int64_t) earlier_bytes; /* At the scan before it, by holder and origin. */
+    GM_MAP(int64_t)
+    first_lengths; /* One more than when each container was first seen, by holder. */
 };
 
 void gm_holdings_deinit(struct gm_holdings *holdings);

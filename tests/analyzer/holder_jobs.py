@@ -303,6 +303,16 @@ def two_holders_of_one_line():
     return table
 
 
+@leaking("container", "wide_items.checkpoints")
+def wide_items(fixed):
+    """Each item has more tensors than the list ever has items."""
+    (model, optimizer), checkpoints = setup(), []
+    for x, y in loader():
+        learn(optimizer, model(x), y)
+        checkpoints.append([model[0].weight.detach().clone() for _ in range(3 * STEPS)])  # blamed
+        del checkpoints[: -1 if fixed else 0]
+
+
 @other
 def queues_still_filling():
     model, optimizer = setup()

@@ -125,6 +125,7 @@ def test_two_holders_of_one_line_are_two_leaks(runs):
 def test_a_queue_that_is_still_filling_leaks_only_if_its_bound_does_not_fit(runs):
     name = "queues_still_filling"
     assert [g["holder"] for g in runs.of(name)[0]["growth"]] == [f"{name}.vast"]
+    assert f"Lower the maxlen of {name}.vast" in runs.finding(name, "growth")["fix"]
     assert "at most 100 items" in runs.finding(name, "stopped_growth")["summary"]
 
 
