@@ -114,6 +114,13 @@ static bool caused_oom(const struct gm_device_results *device, const struct gm_g
     return false;
 }
 
+/* Of several leaks, the OOM is put down to the largest; the others have no time left either. */
+static bool ended_by_growth(const struct gm_device_results *device)
+{
+    const struct gm_failure *last = device->ooms.count ? gm_vec_last(&device->ooms) : NULL;
+    return last && !last->survived && last->cause == GM_OOM_GROWTH;
+}
+
 static void add(struct gm_results *results, const struct gm_device_results *device,
                 const struct gm_growth *growth, struct gm_finding finding, struct gm_text *text)
 {
@@ -133,10 +140,11 @@ static void add_leak(struct gm_results *results, const struct gm_device_results 
     GM_AUTO(gm_text_deinit) struct gm_text text = {0};
     describe_growth(&text, device, growth, "grows");
     describe_source(&text, growth);
-    if (growth->steps_until_oom != GM_UNKNOWN && !caused_oom(device, growth))
-        gm_text_printf(&text, " At the present rate, memory lasts about %s more %s.",
-                       gm_thousands(growth->steps_until_oom).text,
-                       growth->loop ? "iterations" : "steps");
+    int64_t left = growth->steps_until_oom;
+    if (left != GM_UNKNOWN && !caused_oom(device, growth) && !ended_by_growth(device))
+        gm_text_printf(&text, " At the present rate, memory lasts about %s more %s%s.",
+                       gm_thousands(left).text, growth->loop ? "iteration" : "step",
+                       left == 1 ? "" : "s");
     struct gm_finding finding = {
         .kind = "growth",
         .severity = growth->harmless ? GM_SEVERITY_NOTE : GM_SEVERITY_WARNING,

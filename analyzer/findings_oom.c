@@ -162,6 +162,19 @@ static void mention_list(struct gm_text *text, const struct gm_failure *failure,
         keeper->path, gm_bytes(keeper->bytes).text, gm_thousands(keeper->items).text);
 }
 
+static void mention_surge(struct gm_text *text, const struct gm_device_results *device,
+                          const struct gm_failure *failure)
+{
+    struct gm_surge surge = gm_surge_of(device, failure);
+    bool own = failure->cause == GM_OOM_WORKING_SET || failure->cause == GM_OOM_FRAGMENTATION ||
+               failure->cause == GM_OOM_UNKNOWN;
+    if (own && surge.now)
+        gm_text_printf(text,
+                       " With the request, this step took %s, and no earlier one more than %s: "
+                       "look for what differs, such as a larger batch.",
+                       gm_bytes(surge.now).text, gm_bytes(surge.before).text);
+}
+
 static void mention_unseen_start(struct gm_text *text, const struct gm_device_results *device,
                                  const struct gm_failure *failure)
 {
@@ -219,6 +232,7 @@ static void explain(struct gm_text *text, const struct gm_device_results *device
     default:
         admit_doubt(text, device, failure, &suspects);
     }
+    mention_surge(text, device, failure);
     mention_unseen_start(text, device, failure);
     mention_list(text, failure, suspects.waste);
 }

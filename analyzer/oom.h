@@ -51,6 +51,15 @@ struct gm_suspects gm_suspects_of(const struct gm_device_results *device,
 enum gm_oom_cause gm_oom_cause_of(const struct gm_device_results *device,
                                   const struct gm_failure *failure);
 
+/** What a step took beyond the memory that the step before it left. */
+struct gm_surge {
+    int64_t now;    /* The failed one, with its request; 0 unless that is far above `before`. */
+    int64_t before; /* The highest of the finished ones. */
+};
+
+struct gm_surge gm_surge_of(const struct gm_device_results *device,
+                            const struct gm_failure *failure);
+
 /** What the scan at the failure found in the growth's holder, with or without stacks; else 0. */
 int64_t gm_kept_by_holder(const struct gm_failure *failure, const struct gm_growth *growth);
 

@@ -99,13 +99,34 @@ static int64_t if_notable(const struct gm_failure *failure, int64_t bytes, int64
     return bytes > 0 && notable ? bytes : 0;
 }
 
+struct gm_surge gm_surge_of(const struct gm_device_results *device,
+                            const struct gm_failure *failure)
+{
+    int64_t left = 0, peak = 0, finished = 0;
+    gm_vec_each (point, &device->step_points) {
+        if (point->position >= failure->moment.position)
+            break;
+        left = point->allocated;
+        peak = GM_MAX(peak, point->peak_allocated);
+        finished++;
+    }
+    int64_t now = failure->totals.allocated + failure->requested_bytes - left, before = peak - left;
+    bool in_pass =
+        failure->moment.stage == GM_STAGE_FORWARD || failure->moment.stage == GM_STAGE_BACKWARD;
+    bool surges = in_pass && finished >= 2 && before > 0 && 2 * now >= 3 * before &&
+                  20 * (now - before) >= failure->totals.allocated;
+    return (struct gm_surge){surges ? now : 0, before};
+}
+
 /*
  * The part of the reserved memory that waste must reach. A pass of the first two steps has never
- * been through, so the failed request is unlikely to be the last that it needs.
+ * been through, nor has one far larger than any before, so the failed request is unlikely to be
+ * the last that it needs.
  */
-static int64_t waste_part(const struct gm_failure *failure)
+static int64_t waste_part(const struct gm_device_results *device, const struct gm_failure *failure)
 {
-    return failure->moment.step <= 1 && failure->moment.stage != GM_STAGE_NONE ? 4 : 10;
+    bool first = failure->moment.step <= 1 && failure->moment.stage != GM_STAGE_NONE;
+    return first || gm_surge_of(device, failure).now ? 4 : 10;
 }
 
 bool gm_waste_matters(const struct gm_device_results *device, const struct gm_failure *failure)
@@ -118,8 +139,8 @@ bool gm_waste_matters(const struct gm_device_results *device, const struct gm_fa
 }
 
 /* The bytes that speak for each cause; 0 where they are too few to be to blame. */
-static void weigh(const struct gm_failure *failure, const struct gm_suspects *suspects,
-                  int64_t bytes[GM_OOM_CAUSE_COUNT])
+static void weigh(const struct gm_device_results *device, const struct gm_failure *failure,
+                  const struct gm_suspects *suspects, int64_t bytes[GM_OOM_CAUSE_COUNT])
 {
     const struct gm_foreign *now = &failure->foreign, *first = &failure->at_first;
     int64_t context = GM_MIN(USUAL_CONTEXT, failure->capacity_bytes / 8);
@@ -128,7 +149,8 @@ static void weigh(const struct gm_failure *failure, const struct gm_suspects *su
     int64_t waste = suspects->waste - pinned;
     if (50 * suspects->grown >= failure->totals.allocated)
         bytes[GM_OOM_GROWTH] = suspects->grown + pinned;
-    if (waste_part(failure) * waste >= failure->totals.reserved && 20 * waste >= suspects->room)
+    if (waste_part(device, failure) * waste >= failure->totals.reserved &&
+        20 * waste >= suspects->room)
         bytes[GM_OOM_FRAGMENTATION] = waste;
     bytes[GM_OOM_LIMIT] = suspects->withheld;
     bytes[GM_OOM_OTHER_PROCESS] = if_notable(failure, now->others, first->others, 0);
@@ -230,7 +252,7 @@ enum gm_oom_cause gm_oom_cause_of(const struct gm_device_results *device,
         return GM_OOM_SINGLE_REQUEST;
     struct gm_suspects suspects = gm_suspects_of(device, failure);
     int64_t bytes[GM_OOM_CAUSE_COUNT] = {0};
-    weigh(failure, &suspects, bytes);
+    weigh(device, failure, &suspects, bytes);
     if (growth_prevails(failure, &suspects, bytes))
         return GM_OOM_GROWTH;
     if (suspects.card_had_room)

@@ -178,6 +178,23 @@ def long_batch():
 
 
 @job
+def outsized_batch_with_some_waste():
+    """The waste would meet the failed request, but the pass needs twice the card."""
+    fragment(2, 150)
+    model = mlp(20, 256)
+    train(model, 1000)
+    train(model, 200_000)
+
+
+@job
+def two_leaks():
+    others = []
+    for _ in steps():
+        kept.append(take(100))
+        others.append(torch.empty(60 * MIB, dtype=torch.uint8, device="cuda"))
+
+
+@job
 def small_request_on_a_full_card():
     start_neighbour(free_mib())
     torch.empty(10, device="cuda")

@@ -25,6 +25,8 @@ CASES = {
     "limit": ("limit", "raise_limit", "unknown"),
     "optimizer_state": ("working_set", "smaller_optimizer", "unknown"),
     "long_batch": ("working_set", "smaller_batch", "unknown"),
+    "outsized_batch_with_some_waste": ("working_set", "smaller_batch", "unknown"),
+    "two_leaks": ("growth", "stop_growth", "growth"),
     "small_request_on_a_full_card": ("other_process", "other_processes", "unknown"),
     "too_large_even_alone": ("working_set", "smaller_request", "unknown"),
     "too_large_beside_a_small_neighbour": ("working_set", "smaller_batch", "unknown"),
@@ -140,6 +142,18 @@ def test_a_list_that_may_be_leaking_is_named_even_without_a_rate(runs):
     [short], [plain] = runs.findings("short_evaluation"), runs.findings("working_set")
     assert "short_evaluation.outputs" in short["summary"] and "leak" in short["summary"]
     assert "leak" not in plain["summary"]
+
+
+def test_a_step_far_above_the_others_is_pointed_out(runs):
+    [outsized], [plain] = map(runs.findings, ["outsized_batch_with_some_waste", "second_step"])
+    assert "no earlier one more than" in outsized["summary"]
+    assert "no earlier one" not in plain["summary"]
+
+
+def test_no_leak_is_given_more_steps_after_the_oom(runs):
+    pid = runs.truth("two_leaks")["pid"]
+    leaks = [f for f in runs.results["findings"] if f["pid"] == pid and f["kind"] == "growth"]
+    assert len(leaks) == 2 and not any("memory lasts" in leak["summary"] for leak in leaks)
 
 
 def test_the_line_that_pins_is_named(runs):

@@ -110,7 +110,7 @@ def test_a_leak_is_traced_to_its_holder(jobs, line_of, name, cause, holder, mark
     ("name", "kind", "spelling"),
     [
         ("kept_graph", "growth", "paddle.no_grad()"),
-        ("evaluation", "autograd_in_evaluation", "with paddle.no_grad():"),
+        ("evaluation", "autograd_in_evaluation", "with paddle.no_grad() block"),
         ("saved_output", "growth", "a PyLayer saves its own output"),
         ("unfrozen", "unoptimized_parameters", "stop_gradient = True"),
     ],
