@@ -34,7 +34,7 @@ def test_the_sample_completes_under_the_advised_line(folder):
     fix = results["findings"][0]["fix"]
     assert "shows only that this request would have fitted" in fix
 
-    line = re.search(r"`(export .*?)`", fix)[1]
+    line = re.search(r'"(export .*?)"', fix)[1]
     assert [row["export"] for row in device["what_if"] if row["advised"]] == [line]
     job = ("sh", "-c", f'{line}; exec "$@"', "sh", RECORD, "--gpu-only", "-o", "cured.db")
     assert "step 9" in run(*CARD, *job, PYTHON, SAMPLE, cwd=folder).stdout
