@@ -59,4 +59,7 @@ const char *gm_fragmentation_fix(struct gm_results *results,
                                  const struct gm_device_results *device);
 const char *gm_growth_fix(const struct gm_growth *growth);
 
+/** What a checkpoint that was loaded beside the model's own weights held at the failure, or 0. */
+int64_t gm_checkpoint_at(const struct gm_device_results *device, const struct gm_failure *failure);
+
 #endif

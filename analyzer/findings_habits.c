@@ -64,19 +64,37 @@ static void find_stray_gradients(struct gm_results *results, const struct gm_dev
         gm_phrase(device->framework, GM_FIX_STRAY_GRADIENTS));
 }
 
-static void find_checkpoint(struct gm_results *results, const struct gm_device_results *device)
+/* Loaded data may have a parameter's size by chance, and a loaded model has none beside it. */
+static bool has_spare_checkpoint(const struct gm_device_results *device)
 {
     const struct gm_culprit *checkpoint = &device->makeup.checkpoint;
     int64_t parameters = device->makeup.peak.of[GM_CATEGORY_PARAMETERS];
-    /* Loaded data may have a parameter's size by chance, and a loaded model has none beside it. */
-    if (device->index == GM_CPU || !is_notable(device, checkpoint) || checkpoint->count < 2 ||
-        checkpoint->bytes < parameters / 4 || parameters < checkpoint->bytes / 8)
+    return device->index != GM_CPU && is_notable(device, checkpoint) && checkpoint->count >= 2 &&
+           checkpoint->bytes >= parameters / 4 && parameters >= checkpoint->bytes / 8;
+}
+
+int64_t gm_checkpoint_at(const struct gm_device_results *device, const struct gm_failure *failure)
+{
+    gm_vec_each (share, &failure->sites)
+        if (share->site == device->makeup.checkpoint.site && has_spare_checkpoint(device))
+            return GM_MIN(share->bytes, device->makeup.checkpoint.bytes);
+    return 0;
+}
+
+static void find_checkpoint(struct gm_results *results, const struct gm_device_results *device)
+{
+    if (!has_spare_checkpoint(device))
         return;
+    struct gm_culprit checkpoint = device->makeup.checkpoint;
+    const char *effect = part_of_peak(results, device, &checkpoint);
+    if (!checkpoint.peak_bytes && device->ooms.count) {
+        checkpoint.peak_bytes = gm_checkpoint_at(device, gm_vec_last(&device->ooms));
+        effect = checkpoint.peak_bytes ? "It was there when memory ran out." : effect;
+    }
     const char *summary = gm_results_format(
         results, "A checkpoint of %s is loaded onto %s at %s, beside the model's own weights. %s",
-        gm_bytes(checkpoint->bytes).text, device->title, checkpoint->site->label,
-        part_of_peak(results, device, checkpoint));
-    add(results, device, checkpoint, "checkpoint_on_gpu", summary,
+        gm_bytes(checkpoint.bytes).text, device->title, checkpoint.site->label, effect);
+    add(results, device, &checkpoint, "checkpoint_on_gpu", summary,
         gm_phrase(device->framework, GM_FIX_CHECKPOINT_ON_GPU));
 }
 

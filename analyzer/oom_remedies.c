@@ -185,6 +185,21 @@ static int64_t beyond_gradients(const struct gm_makeup *makeup, int64_t backward
     return makeup->known && 4 * most < backward ? backward - most : 0;
 }
 
+/* It is the one change that costs the training nothing, so it comes first if it is enough. */
+static bool against_the_checkpoint(const struct patient *patient)
+{
+    struct gm_failure *failure = patient->failure;
+    int64_t bytes = gm_checkpoint_at(patient->device, failure);
+    bool enough = 8 * bytes >= patient->suspects.room && bytes >= failure->requested_bytes;
+    if (enough && failure->cause == GM_OOM_WORKING_SET)
+        gm_vec_each (other, &failure->remedies)
+            other->cures = false;
+    offer(patient, enough ? GM_OOM_WORKING_SET : GM_OOM_CAUSE_COUNT,
+          (struct gm_remedy){"checkpoint_on_cpu", "Load the checkpoint onto the CPU",
+                             say(patient, GM_FIX_CHECKPOINT_ON_GPU), .bytes = bytes});
+    return bytes;
+}
+
 static void against_the_working_set(const struct patient *patient)
 {
     const struct gm_failure *failure = patient->failure;
@@ -204,6 +219,8 @@ static void against_the_working_set(const struct patient *patient)
           (struct gm_remedy){"smaller_optimizer", "Shrink the optimizer",
                              say(patient, GM_FIX_OPTIMIZER), .bytes = bytes[GM_STAGE_OPTIMIZER]});
     const struct gm_site *site = failure->resident.site;
+    if (against_the_checkpoint(patient) && site == patient->device->makeup.checkpoint.site)
+        return;
     const char *tensor = say(patient, GM_SAY_TENSOR);
     if (site && site->place && !is_growing(patient, site))
         offer(

@@ -57,11 +57,12 @@ static const char *const phrases[GM_PHRASE_COUNT][GM_FRAMEWORK_OWN] = {
          "it is meant to learn, give its parameters to the optimizer.",
          "Set stop_gradient = True on each of that layer's parameters, or compute its output once "
          "beforehand. If it is meant to learn, give its parameters to the optimizer."},
-    [GM_FIX_CHECKPOINT_ON_GPU] =
-        {"Load it onto the CPU, as with torch.load(path, map_location=\"cpu\"), and delete it "
-         "after load_state_dict().",
-         "Keep it off the GPU with paddle.load(path, return_numpy=True), and delete it after "
-         "set_state_dict()."},
+    [GM_FIX_CHECKPOINT_ON_GPU] = {"Load the checkpoint onto the CPU, as with torch.load(path, "
+                                  "map_location=\"cpu\"), and delete it "
+                                  "after load_state_dict().",
+                                  "Keep the checkpoint off the GPU with paddle.load(path, "
+                                  "return_numpy=True), and delete it after "
+                                  "set_state_dict()."},
     [GM_FIX_EMPTY_CACHE] =
         {"Remove the call. It frees no tensor and waits for the GPU, and PyTorch empties its cache "
          "by itself before it fails.",

@@ -187,6 +187,17 @@ def outsized_batch_with_some_waste():
 
 
 @job
+def resumed():
+    """A fresh run fits."""
+    model = mlp(21, 2048)
+    torch.save(model.state_dict(), "checkpoint.pt")
+    checkpoint = torch.load("checkpoint.pt")
+    os.remove("checkpoint.pt")
+    model.load_state_dict(checkpoint)
+    train(model, 8)
+
+
+@job
 def two_leaks():
     others = []
     for _ in steps():
