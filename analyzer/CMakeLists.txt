@@ -20,7 +20,7 @@ target_sources(gm_analyzer PRIVATE own_allocator.c peak_step.c phrases.c relay.c
 target_sources(
   gm_analyzer PRIVATE findings_holders.c holders/advice.c holders/census.c holders/host.c
                       holders/keepers.c holders/match.c holders/paths.c)
-target_sources(gm_analyzer PRIVATE findings_trimmed.c trimmed.c)
+target_sources(gm_analyzer PRIVATE findings_trimmed.c growth_earlier.c trimmed.c)
 target_sources(
   gm_analyzer
   PRIVATE ranks/cards.c ranks/difference.c ranks/failure.c ranks/fold.c ranks/gather.c ranks/guess.c

@@ -3,7 +3,6 @@
 #include "analyzer/flame.h"
 #include "analyzer/holders/match.h"
 #include "analyzer/holders/paths.h"
-#include "analyzer/oom.h"
 #include "analyzer/shares.h"
 
 enum {
@@ -232,44 +231,6 @@ static gm_extents survivors_of(const struct judge *judge, const members *found,
     return survivors;
 }
 
-/* The older blocks that were made by the very stacks that leak. */
-static int64_t older_alike(const struct gm_stacks *stacks,
-                           const struct gm_growth_evidence *evidence)
-{
-    GM_MAP(bool) leaking = {0};
-    gm_vec_each (block, &evidence->survivors)
-        *gm_map_put(&leaking, gm_extent_origin(stacks, block)->stack) = true;
-    int64_t bytes = 0;
-    gm_vec_each (block, evidence->live) {
-        uint32_t stack = gm_extent_origin(stacks, block)->stack;
-        if (stack && block->born <= evidence->loop->first_clock && gm_map_find(&leaking, stack))
-            bytes += block->size;
-    }
-    gm_map_deinit(&leaking);
-    return bytes;
-}
-
-/*
- * A leak that was under way when a partial history began answers for what it had gathered by then.
- * A trimmed recording knows its earlier steps; see gm_extend_growth().
- */
-static void add_earlier_gains(const struct judge *judge, const struct gm_growth_evidence *evidence,
-                              struct gm_growth *growth)
-{
-    const struct gm_device_results *device = judge->device;
-    if (!(device->flags & GM_DEVICE_PARTIAL_HISTORY) || device->trimmed.events ||
-        !growth->series.count || growth->since_step > growth->period_steps + 1)
-        return;
-    int64_t rest = GM_MAX(*gm_vec_last(&growth->series) - growth->bytes, 0);
-    bool rebuilt = growth->cause == GM_GROWTH_GROWING_TENSOR && growth->blame->place;
-    int64_t older = rebuilt ? rest : older_alike(judge->scan->heap->stacks, evidence);
-    growth->bytes += GM_MIN(older, rest);
-    /* After a late start the older blocks have no stacks, and only their holder ties them to it. */
-    if (device->ooms.count)
-        growth->bytes =
-            GM_MAX(growth->bytes, gm_kept_by_holder(gm_vec_last(&device->ooms), growth));
-}
-
 /* Gathers `leader` and the smaller sites that grow with it, and says what kind of growth it is. */
 static enum gm_shape gather(const struct judge *judge, members *found, const struct member *leader,
                             const gm_extents *live, struct gm_growth *growth)
@@ -317,7 +278,7 @@ static enum gm_shape gather(const struct judge *judge, members *found, const str
     else if (shape == GM_SHAPE_RISING)
         gm_growth_doubt(judge->scan, &evidence, growth);
     if (shape == GM_SHAPE_RISING)
-        add_earlier_gains(judge, &evidence, growth);
+        gm_growth_add_earlier(judge->scan, judge->device, &evidence, growth);
     if (shape == GM_SHAPE_SAWTOOTH && slope->shape != shape)
         growth->released_every_steps = judge->loop->steps + 1;
     gm_vec_deinit(&evidence.survivors);

@@ -44,6 +44,14 @@ enum gm_shape gm_growth_fate(const struct gm_growth_scan *scan,
                              const struct gm_growth_evidence *evidence,
                              const struct gm_growth *growth);
 
+/**
+ * A leak that was under way when a partial history began answers for what it had gathered by then.
+ * A trimmed recording knows its earlier steps instead; see gm_extend_growth().
+ */
+void gm_growth_add_earlier(const struct gm_growth_scan *scan,
+                           const struct gm_device_results *device,
+                           const struct gm_growth_evidence *evidence, struct gm_growth *growth);
+
 /** For growth that ended in an OOM: says so if its loop may be no more than one forward pass. */
 void gm_growth_doubt(const struct gm_growth_scan *scan, const struct gm_growth_evidence *evidence,
                      struct gm_growth *growth);

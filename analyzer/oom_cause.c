@@ -1,7 +1,6 @@
 /* Decides why a request failed. docs/oom.md gives the rules. */
 #include "analyzer/ledger.h"
 #include "analyzer/oom.h"
-#include "base/text.h"
 
 /* The most by which the segment that a request needs may exceed it. */
 #define SEGMENT_SLACK (20 * GM_MIB)
@@ -24,7 +23,7 @@ static int64_t share_of(const gm_shares *shares, const struct gm_growth *growth)
 int64_t gm_kept_by_holder(const struct gm_failure *failure, const struct gm_growth *growth)
 {
     gm_vec_each (keeper, &failure->keepers)
-        if (growth->holder && gm_same_text(keeper->path, growth->holder))
+        if (growth->holder && strcmp(keeper->path, growth->holder) == 0)
             return keeper->bytes;
     return 0;
 }
