@@ -215,7 +215,11 @@ static void against_the_working_set(const struct patient *patient)
     offer(patient, GM_OOM_WORKING_SET,
           (struct gm_remedy){"smaller_backward", "Keep less in the backward pass",
                              say(patient, GM_FIX_BACKWARD), .bytes = bytes[GM_STAGE_BACKWARD]});
-    offer(patient, GM_OOM_WORKING_SET,
+    /* Where one pass is far above all before it, what fitted with those is not the first to cut. */
+    int64_t surge = gm_surge_of(patient->device, failure).now;
+    bool outsized = surge && 2 * (bytes[GM_STAGE_FORWARD] + bytes[GM_STAGE_BACKWARD]) >= surge;
+    enum gm_oom_cause lasting = outsized ? GM_OOM_CAUSE_COUNT : GM_OOM_WORKING_SET;
+    offer(patient, lasting,
           (struct gm_remedy){"smaller_optimizer", "Shrink the optimizer",
                              say(patient, GM_FIX_OPTIMIZER), .bytes = bytes[GM_STAGE_OPTIMIZER]});
     const struct gm_site *site = failure->resident.site;
@@ -224,7 +228,7 @@ static void against_the_working_set(const struct patient *patient)
     const char *tensor = say(patient, GM_SAY_TENSOR);
     if (site && site->place && !is_growing(patient, site))
         offer(
-            patient, GM_OOM_WORKING_SET,
+            patient, lasting,
             (struct gm_remedy){
                 "smaller_tensors",
                 gm_results_format(patient->results, "Shrink the %ss from %s", tensor, site->label),

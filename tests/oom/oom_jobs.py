@@ -187,6 +187,14 @@ def outsized_batch_with_some_waste():
 
 
 @job
+def outsized_batch_beside_a_table():
+    kept.append(take(1200))
+    model = mlp(20, 256)
+    train(model, 1000)
+    train(model, 100_000)
+
+
+@job
 def resumed():
     """A fresh run fits."""
     model = mlp(21, 2048)

@@ -26,6 +26,7 @@ CASES = {
     "optimizer_state": ("working_set", "smaller_optimizer", "unknown"),
     "long_batch": ("working_set", "smaller_batch", "unknown"),
     "outsized_batch_with_some_waste": ("working_set", "smaller_batch", "unknown"),
+    "outsized_batch_beside_a_table": ("working_set", "smaller_batch", "unknown"),
     "resumed": ("working_set", "checkpoint_on_cpu", "unknown"),
     "two_leaks": ("growth", "stop_growth", "growth"),
     "small_request_on_a_full_card": ("other_process", "other_processes", "unknown"),
