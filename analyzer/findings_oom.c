@@ -17,12 +17,15 @@ static void describe_tensors(struct gm_text *text, const struct gm_device_result
     gm_text_puts(text, ".");
 }
 
-static void blame_growth(struct gm_text *text, const struct gm_failure *failure,
-                         const struct gm_growth *growth)
+static void blame_growth(struct gm_text *text, const struct gm_device_results *device,
+                         const struct gm_failure *failure, const struct gm_growth *growth)
 {
     gm_text_printf(text, " Memory from %s had grown by %s, at ", growth->blame->label,
                    gm_bytes(growth->bytes).text);
     gm_describe_rate(text, growth);
+    if (device->flags & GM_DEVICE_PARTIAL_HISTORY && !growth->loop &&
+        growth->bytes / growth->bytes_per_step > 2 * (device->steps + 1))
+        gm_text_puts(text, ", mostly before the steps shown here");
     gm_vec_each (pin, &failure->fragmentation.pinned_by)
         if (pin->site == growth->blame && pin->bytes > growth->bytes)
             gm_text_printf(text, ", and its blocks pinned %s of free space",
@@ -196,7 +199,7 @@ static void explain(struct gm_text *text, const struct gm_device_results *device
     struct gm_label card = gm_bytes(failure->capacity_bytes);
     switch (failure->cause) {
     case GM_OOM_GROWTH:
-        blame_growth(text, failure, suspects.growth);
+        blame_growth(text, device, failure, suspects.growth);
         gm_describe_steps_that_fit(text, device, suspects.growth, failure);
         gm_ulimit_describe(text, device);
         describe_room(text, failure, suspects.room);

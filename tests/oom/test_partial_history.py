@@ -39,7 +39,8 @@ def test_a_leak_answers_for_what_it_gathered_before(folder, form):
         "late_start": [folder / "container.db"],
         "steps": last_steps(folder, 10),
     }[form]
-    device, whole = failure(*arguments)[0], failure(folder / "whole.db")[0]
+    (device, summary), (whole, plain) = failure(*arguments), failure(folder / "whole.db")
+    assert "mostly before" in summary and "mostly before" not in plain
     [growth], [truth] = device["growth"], whole["growth"]
     assert device["steps"] < whole["steps"] / 8
     assert [oom["cause"] for oom in device["ooms"]] == ["growth"]
