@@ -256,8 +256,8 @@ static void handle(struct gm_feed *feed, const union gm_wire_record *record,
     case GM_WIRE_OPTIMIZER_STEP:
         gm_steps_optimizer(feed, &record->mark);
         break;
-    case GM_WIRE_NEW_OPTIMIZER:
-        gm_steps_end_round(feed);
+    case GM_WIRE_OPTIMIZER_REPLACED:
+        gm_steps_replace(feed, &record->mark);
         break;
     case GM_WIRE_STEP:
         gm_steps_mark(feed, &record->mark);

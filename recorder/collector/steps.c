@@ -7,7 +7,7 @@ enum {
 static struct gm_step_end end_at(struct gm_feed *feed, const struct gm_wire_mark *mark)
 {
     gm_segments_flush(feed);
-    return (struct gm_step_end){mark->token, mark->time_us, feed->store->run->event_count};
+    return (struct gm_step_end){mark->token, mark->time_us, feed->store->run->event_count, false};
 }
 
 static void add_step(struct gm_feed *feed, struct gm_step_end end)
@@ -25,11 +25,30 @@ static void add_step(struct gm_feed *feed, struct gm_step_end end)
     steps->start_us = end.time_us;
 }
 
-void gm_steps_end_round(struct gm_feed *feed)
+static void end_round(struct gm_feed *feed)
 {
     if (feed->steps.round.count)
         add_step(feed, *gm_vec_last(&feed->steps.round));
     feed->steps.round.count = 0;
+}
+
+/* The round's length if the optimizer has no turn in it. */
+static size_t turn_of(const struct gm_steps *steps, uint64_t optimizer)
+{
+    size_t vacant = steps->round.count;
+    for (size_t i = 0; i < steps->round.count; i++) {
+        if (steps->round.at[i].optimizer == optimizer)
+            return i;
+        if (steps->round.at[i].replaced)
+            vacant = GM_MIN(vacant, i);
+    }
+    return vacant;
+}
+
+void gm_steps_replace(struct gm_feed *feed, const struct gm_wire_mark *mark)
+{
+    gm_vec_each (end, &feed->steps.round)
+        end->replaced |= end->optimizer == mark->token;
 }
 
 void gm_steps_optimizer(struct gm_feed *feed, const struct gm_wire_mark *mark)
@@ -37,14 +56,12 @@ void gm_steps_optimizer(struct gm_feed *feed, const struct gm_wire_mark *mark)
     struct gm_steps *steps = &feed->steps;
     if (steps->marked)
         return;
-    size_t seen = 0;
-    while (seen < steps->round.count && steps->round.at[seen].optimizer != mark->token)
-        seen++;
+    size_t seen = turn_of(steps, mark->token);
     /* Those before it did not come again, so they belonged to an earlier loop. */
     if (seen > 0 && seen < steps->round.count)
         add_step(feed, steps->round.at[seen - 1]);
     if (seen < steps->round.count || seen == MAX_ROUND)
-        gm_steps_end_round(feed);
+        end_round(feed);
     struct gm_step_end end = end_at(feed, mark);
     gm_vec_push(&steps->round, end);
 }
@@ -64,6 +81,6 @@ void gm_steps_mark(struct gm_feed *feed, const struct gm_wire_mark *mark)
 
 void gm_steps_close(struct gm_feed *feed)
 {
-    gm_steps_end_round(feed);
+    end_round(feed);
     gm_vec_deinit(&feed->steps.round);
 }

@@ -16,6 +16,7 @@ struct gm_feed;
 struct gm_step_end {
     uint64_t optimizer;
     int64_t time_us, last_event;
+    bool replaced;
 };
 
 struct gm_steps {
@@ -26,8 +27,8 @@ struct gm_steps {
 };
 
 void gm_steps_optimizer(struct gm_feed *feed, const struct gm_wire_mark *mark);
-/** For a new optimizer: it may replace one, and would seem to take turns with it. */
-void gm_steps_end_round(struct gm_feed *feed);
+/** The next optimizer that the round has not seen takes this one's turn, instead of joining it. */
+void gm_steps_replace(struct gm_feed *feed, const struct gm_wire_mark *mark);
 /** The first mark does away with the optimizers' steps. */
 void gm_steps_mark(struct gm_feed *feed, const struct gm_wire_mark *mark);
 void gm_steps_close(struct gm_feed *feed);

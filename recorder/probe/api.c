@@ -96,9 +96,9 @@ void gpumem_probe_leave_optimizer(uint64_t optimizer)
     gm_paddle_leave_optimizer(optimizer);
 }
 
-void gpumem_probe_new_optimizer(void)
+void gpumem_probe_replace_optimizer(uint64_t optimizer)
 {
-    gm_mark_send(GM_WIRE_NEW_OPTIMIZER, 0, NULL);
+    gm_mark_send(GM_WIRE_OPTIMIZER_REPLACED, optimizer, NULL);
 }
 
 void gpumem_probe_step(void)

@@ -29,7 +29,7 @@ GM_API void gpumem_probe_enter_optimizer(void);
 /** Ends a step, unless `optimizer` is 0. */
 GM_API void gpumem_probe_leave_optimizer(uint64_t optimizer);
 
-GM_API void gpumem_probe_new_optimizer(void);
+GM_API void gpumem_probe_replace_optimizer(uint64_t optimizer);
 GM_API void gpumem_probe_step(void);
 GM_API void gpumem_probe_begin_phase(uint64_t token, const char *name);
 GM_API void gpumem_probe_end_phase(uint64_t token);

@@ -87,6 +87,21 @@ def test_an_optimizer_that_is_made_anew_in_each_step(record, kept):
     assert recording.one("SELECT count(*) FROM steps") == 12
 
 
+def test_optimizers_that_are_made_on_first_use_join_the_round(record):
+    recording = record(
+        """
+        import torch
+        weights, optimizers = [torch.zeros(8, requires_grad=True) for _ in range(5)], {}
+        for _ in range(4):
+            for number, weight in enumerate(weights):
+                if number not in optimizers:
+                    optimizers[number] = torch.optim.Adam([weight])
+                optimizers[number].step()
+        """
+    )
+    assert recording.one("SELECT count(*) FROM steps") == 4
+
+
 def test_stages_and_phases(record):
     recording = record(
         """

@@ -8,12 +8,12 @@ import functools
 import math
 import threading
 import weakref
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from . import _probe
 from ._state import with_subclasses
-from ._torch import call_after, guarded, send_new_optimizer
+from ._torch import call_after, guarded, note_optimizer
 
 MAX_PROGRAMS = 16
 
@@ -111,18 +111,27 @@ class _Optimizers:
                 if callable(method) and not hasattr(method, "_gpumem_counts"):
                     setattr(kind, name, self._as_step(method))
 
+    def parameters_of(self, optimizer: Any) -> Iterator[Any]:
+        for entry in optimizer._parameter_list or ():
+            given = entry["params"] if isinstance(entry, dict) else entry
+            for parameter in given if isinstance(given, (list, tuple)) else [given]:
+                if isinstance(parameter, self.paddle.base.core.eager.Tensor):
+                    yield parameter
+
+    def note_made(self, optimizer: Any, *_: object) -> None:
+        first = next(self.parameters_of(optimizer), None)
+        if first is not None:
+            note_optimizer(optimizer, first)
+
     def count_parameters(self, optimizer: Any, *_: object) -> None:
         """Totals what optimizers are given, so that gradients beyond it show."""
         if optimizer in self.counted:
             return
         self.counted.add(optimizer)
-        for entry in optimizer._parameter_list or ():
-            given = entry["params"] if isinstance(entry, dict) else entry
-            for parameter in given if isinstance(given, (list, tuple)) else [given]:
-                if isinstance(parameter, self.paddle.base.core.eager.Tensor):
-                    size = self.paddle.base.core.size_of_dtype(parameter.dtype)
-                    self.total += math.prod(parameter.shape) * size
-                    self.kinds.add(str(parameter.dtype).removeprefix("paddle."))
+        for parameter in self.parameters_of(optimizer):
+            size = self.paddle.base.core.size_of_dtype(parameter.dtype)
+            self.total += math.prod(parameter.shape) * size
+            self.kinds.add(str(parameter.dtype).removeprefix("paddle."))
         if self.total:
             _probe.fact("optimizer_parameter_bytes", self.total)
             _probe.fact("optimizer_parameter_types", " ".join(sorted(self.kinds)))
@@ -148,7 +157,7 @@ def watch(paddle: Any, *, from_import: bool) -> None:
         optimizers.wrap_executor()
         for kind in bases:
             call_after(kind, "__init__", "optimizer steps", optimizers.wrap_classes)
-            call_after(kind, "__init__", "optimizer steps", send_new_optimizer)
+            call_after(kind, "__init__", "optimizer steps", optimizers.note_made)
     with guarded("named ranges"):
         _watch_ranges(paddle.profiler.RecordEvent)
     # A late start has missed some optimizers and epochs, and a part of them would mislead.

@@ -65,7 +65,7 @@ _SIGNATURES: dict[str, tuple[type | None, list[type]]] = {
     "send_paddle_blocks": (None, []),
     "enter_optimizer": (None, []),
     "leave_optimizer": (None, [c_uint64]),
-    "new_optimizer": (None, []),
+    "replace_optimizer": (None, [c_uint64]),
     "step": (None, []),
     "begin_phase": (None, [c_uint64, c_char_p]),
     "end_phase": (None, [c_uint64]),

@@ -9,6 +9,7 @@ import os
 import platform
 import sys
 import types
+import weakref
 from collections.abc import Callable, Iterator
 from importlib.machinery import ModuleSpec
 from typing import Any
@@ -17,6 +18,9 @@ from . import _holders, _probe, _stacks, _state
 
 # `import torch` imports this near its end, when all that is hooked exists and tensors work.
 LAST_MODULE = "torch.masked"
+
+# By the id of their first parameter, which they keep alive.
+_optimizers: weakref.WeakValueDictionary[int, object] = weakref.WeakValueDictionary()
 
 
 @contextlib.contextmanager
@@ -83,8 +87,17 @@ def _watch_pools(torch: Any) -> None:
             call_after(owner, name, "private pools", send_pools)
 
 
-def send_new_optimizer(*_: object) -> None:
-    _probe.load().new_optimizer()
+def note_optimizer(optimizer: object, first_parameter: object) -> None:
+    """One that is made anew for the same parameters would seem to take turns with the old one."""
+    old = _optimizers.get(id(first_parameter))
+    if old is not None and old is not optimizer:
+        _probe.load().replace_optimizer(id(old))
+    _optimizers[id(first_parameter)] = optimizer
+
+
+def _note_made(optimizer: Any, *_: object) -> None:
+    for parameter in optimizer.param_groups[0]["params"][:1]:
+        note_optimizer(optimizer, parameter)
 
 
 def _watch_optimizers(torch: Any) -> None:
@@ -193,7 +206,7 @@ def _bind(*, from_import: bool) -> None:
             _watch_pools(torch)
             _watch_rank()
         with guarded("optimizer steps"):
-            call_after(torch.optim.Optimizer, "__init__", "optimizer steps", send_new_optimizer)
+            call_after(torch.optim.Optimizer, "__init__", "optimizer steps", _note_made)
         # A late start has missed some optimizers, and a part of the total would mislead.
         if from_import:
             with guarded("the optimizer's parameters"):
