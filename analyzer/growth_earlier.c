@@ -3,6 +3,8 @@
 #include "analyzer/oom.h"
 #include "analyzer/shares.h"
 
+#define ITEM_LEEWAY 1.5 /* Batches vary in size. */
+
 /* The blocks from before the history that were made by the very stacks that leak. */
 static int64_t older_alike(const struct gm_stacks *stacks,
                            const struct gm_growth_evidence *evidence)
@@ -21,6 +23,31 @@ static int64_t older_alike(const struct gm_stacks *stacks,
     return bytes;
 }
 
+/* A rebuilt tensor may have started large, so its size counts only if it is the failed request. */
+static int64_t older_part_of_tensor(const struct gm_failure *failure,
+                                    const struct gm_growth *growth)
+{
+    return failure && failure->site == growth->blame ? failure->requested_bytes - growth->bytes : 0;
+}
+
+/*
+ * After a late start the older blocks have no stacks, and only their holder ties them to the leak.
+ * A container may have been filled beforehand, so an item counts for no more than a period's gain.
+ */
+static int64_t older_in_holder(const struct gm_failure *failure, const struct gm_growth *growth)
+{
+    const struct gm_keeper *keeper = failure ? gm_keeper_of(failure, growth) : NULL;
+    if (!keeper)
+        return 0;
+    double held = (double)keeper->bytes;
+    double most = ITEM_LEEWAY * (double)keeper->items * (double)growth->bytes_per_step *
+                  (double)growth->period_steps;
+    bool is_chain = growth->cause == GM_GROWTH_GRAPH && keeper->items == GM_UNKNOWN;
+    if (!is_chain && held > most)
+        return 0;
+    return GM_MIN(keeper->bytes - growth->bytes, gm_unplaced_bytes(failure));
+}
+
 void gm_growth_add_earlier(const struct gm_growth_scan *scan,
                            const struct gm_device_results *device,
                            const struct gm_growth_evidence *evidence, struct gm_growth *growth)
@@ -28,15 +55,13 @@ void gm_growth_add_earlier(const struct gm_growth_scan *scan,
     if (!(device->flags & GM_DEVICE_PARTIAL_HISTORY) || device->trimmed.events ||
         growth->since_step > growth->period_steps + 1)
         return;
-    int64_t older = older_alike(scan->heap->stacks, evidence);
-    if (growth->series.count) {
-        int64_t rest = GM_MAX(*gm_vec_last(&growth->series) - growth->bytes, 0);
-        bool rebuilt = growth->cause == GM_GROWTH_GROWING_TENSOR && growth->blame->place;
-        older = rebuilt ? rest : GM_MIN(older, rest);
-    }
-    growth->bytes += older;
-    /* After a late start the older blocks have no stacks, and only their holder ties them to it. */
-    if (device->ooms.count)
-        growth->bytes =
-            GM_MAX(growth->bytes, gm_kept_by_holder(gm_vec_last(&device->ooms), growth));
+    const struct gm_failure *failure = device->ooms.count ? gm_vec_last(&device->ooms) : NULL;
+    bool rebuilt = growth->cause == GM_GROWTH_GROWING_TENSOR;
+    int64_t older =
+        rebuilt ? older_part_of_tensor(failure, growth) : older_alike(scan->heap->stacks, evidence);
+    if (growth->series.count)
+        older = GM_MIN(older, *gm_vec_last(&growth->series) - growth->bytes);
+    growth->bytes += GM_MAX(older, 0);
+    if (!rebuilt)
+        growth->bytes += GM_MAX(older_in_holder(failure, growth), 0);
 }

@@ -60,10 +60,12 @@ struct gm_surge {
 struct gm_surge gm_surge_of(const struct gm_device_results *device,
                             const struct gm_failure *failure);
 
-/** What the scan at the failure found in the growth's holder, with or without stacks; else 0. */
-int64_t gm_kept_by_holder(const struct gm_failure *failure, const struct gm_growth *growth);
-
-/** The bytes without a stack, if they are notable and a leak may have made them before the start.
+/** The growth's holder as the scan at the failure found it, or NULL. */
+const struct gm_keeper *gm_keeper_of(const struct gm_failure *failure,
+                                     const struct gm_growth *growth);
+/** The live bytes that have no stack. */
+int64_t gm_unplaced_bytes(const struct gm_failure *failure);
+/** The same, if they are notable and a leak may have made them before the start.
  */
 int64_t gm_unplaced_beside_leak(const struct gm_device_results *device,
                                 const struct gm_failure *failure);

@@ -20,12 +20,21 @@ static int64_t share_of(const gm_shares *shares, const struct gm_growth *growth)
     return bytes;
 }
 
-int64_t gm_kept_by_holder(const struct gm_failure *failure, const struct gm_growth *growth)
+const struct gm_keeper *gm_keeper_of(const struct gm_failure *failure,
+                                     const struct gm_growth *growth)
 {
     gm_vec_each (keeper, &failure->keepers)
         if (growth->holder && strcmp(keeper->path, growth->holder) == 0)
-            return keeper->bytes;
-    return 0;
+            return keeper;
+    return NULL;
+}
+
+int64_t gm_unplaced_bytes(const struct gm_failure *failure)
+{
+    int64_t bytes = 0;
+    gm_vec_each (share, &failure->sites)
+        bytes += share->site->place ? 0 : share->bytes;
+    return bytes;
 }
 
 static void weigh_growth(const struct gm_device_results *device, const struct gm_failure *failure,
@@ -38,8 +47,9 @@ static void weigh_growth(const struct gm_device_results *device, const struct gm
             if (growth->library && !gm_is_drivers(device))
                 continue;
             int64_t held = share_of(&failure->sites, growth);
-            if (device->flags & GM_DEVICE_PARTIAL_HISTORY)
-                held = GM_MAX(held, gm_kept_by_holder(failure, growth));
+            const struct gm_keeper *keeper = gm_keeper_of(failure, growth);
+            if (keeper && device->flags & GM_DEVICE_PARTIAL_HISTORY)
+                held = GM_MAX(held, keeper->bytes);
             int64_t grown = GM_MIN(held, growth->bytes);
             if (!grown || (!growth->loop && growth->since_step >= failure->moment.step))
                 continue;
@@ -119,13 +129,14 @@ struct gm_surge gm_surge_of(const struct gm_device_results *device,
 
 /*
  * The part of the reserved memory that waste must reach. A pass of the first two steps has never
- * been through, nor has one far larger than any before, so the failed request is unlikely to be
- * the last that it needs.
+ * been through, nor has a forward pass far larger than any before, so the failed request is
+ * unlikely to be the last that it needs.
  */
 static int64_t waste_part(const struct gm_device_results *device, const struct gm_failure *failure)
 {
     bool first = failure->moment.step <= 1 && failure->moment.stage != GM_STAGE_NONE;
-    return first || gm_surge_of(device, failure).now ? 4 : 10;
+    bool outsized = failure->moment.stage == GM_STAGE_FORWARD && gm_surge_of(device, failure).now;
+    return first || outsized ? 4 : 10;
 }
 
 bool gm_waste_matters(const struct gm_device_results *device, const struct gm_failure *failure)
@@ -211,9 +222,7 @@ int64_t gm_unplaced_beside_leak(const struct gm_device_results *device,
                      growth->since_step <= device->first_step + growth->period_steps + 1;
     if (!under_way || !(device->flags & GM_DEVICE_PARTIAL_HISTORY))
         return 0;
-    int64_t bytes = 0;
-    gm_vec_each (share, &failure->sites)
-        bytes += share->site->place ? 0 : share->bytes;
+    int64_t bytes = gm_unplaced_bytes(failure);
     return 10 * bytes >= failure->totals.allocated ? bytes : 0;
 }
 

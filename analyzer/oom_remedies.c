@@ -185,19 +185,19 @@ static int64_t beyond_gradients(const struct gm_makeup *makeup, int64_t backward
     return makeup->known && 4 * most < backward ? backward - most : 0;
 }
 
-/* It is the one change that costs the training nothing, so it comes first if it is enough. */
-static bool against_the_checkpoint(const struct patient *patient)
+/* It comes first only if the loading itself failed: what a later pass needs is not known. */
+static void against_the_checkpoint(const struct patient *patient)
 {
     struct gm_failure *failure = patient->failure;
     int64_t bytes = gm_checkpoint_at(patient->device, failure);
-    bool enough = 8 * bytes >= patient->suspects.room && bytes >= failure->requested_bytes;
+    bool enough = WORTHWHILE_PART * bytes >= patient->suspects.room &&
+                  failure->site == patient->device->makeup.checkpoint.site;
     if (enough && failure->cause == GM_OOM_WORKING_SET)
         gm_vec_each (other, &failure->remedies)
             other->cures = false;
     offer(patient, enough ? GM_OOM_WORKING_SET : GM_OOM_CAUSE_COUNT,
           (struct gm_remedy){"checkpoint_on_cpu", "Load the checkpoint onto the CPU",
                              say(patient, GM_FIX_CHECKPOINT_ON_GPU), .bytes = bytes});
-    return bytes;
 }
 
 static void against_the_working_set(const struct patient *patient)
@@ -223,7 +223,8 @@ static void against_the_working_set(const struct patient *patient)
           (struct gm_remedy){"smaller_optimizer", "Shrink the optimizer",
                              say(patient, GM_FIX_OPTIMIZER), .bytes = bytes[GM_STAGE_OPTIMIZER]});
     const struct gm_site *site = failure->resident.site;
-    if (against_the_checkpoint(patient) && site == patient->device->makeup.checkpoint.site)
+    if (site == patient->device->makeup.checkpoint.site &&
+        gm_checkpoint_at(patient->device, failure))
         return;
     const char *tensor = say(patient, GM_SAY_TENSOR);
     if (site && site->place && !is_growing(patient, site))
@@ -263,6 +264,7 @@ void gm_prescribe(struct gm_results *results, const struct gm_device_results *de
     /* Against a leak, a smaller job only lasts a little longer. */
     if (failure->cause != GM_OOM_GROWTH)
         against_the_working_set(&patient);
+    against_the_checkpoint(&patient);
     gm_outside_prescribe(results, device, failure);
     gm_vec_sort(&failure->remedies, compare_remedies);
     bool chosen = false;

@@ -196,13 +196,23 @@ def outsized_batch_beside_a_table():
 
 @job
 def resumed():
-    """A fresh run fits."""
-    model = mlp(21, 2048)
+    kept.append(take(1500))
+    resume(mlp(16, 2048), rows=8)
+
+
+@job
+def resumed_with_too_large_a_batch():
+    resume(mlp(21, 2048), rows=50_000)
+
+
+def resume(model, rows):
     torch.save(model.state_dict(), "checkpoint.pt")
-    checkpoint = torch.load("checkpoint.pt")
-    os.remove("checkpoint.pt")
+    try:
+        checkpoint = torch.load("checkpoint.pt")
+    finally:
+        os.remove("checkpoint.pt")
     model.load_state_dict(checkpoint)
-    train(model, 8)
+    train(model, rows)
 
 
 @job

@@ -59,6 +59,16 @@ def too_large(name):
     return None
 
 
+def preloaded(name):
+    """A list and a tensor that start large gain a little in each step."""
+    pool, bank = [take(2) for _ in range(150)], take(200)
+    for step in steps(name, start_at=20):
+        pool.append(take(0.02))
+        bank = torch.cat([bank, take(0.02)])
+        if step == 60:
+            take(600)
+
+
 def run_job(name):
     torch.cuda.memory._record_memory_history(stacks="python", max_entries=400)
     torch._C._cuda_attach_out_of_memory_observer(
@@ -69,4 +79,4 @@ def run_job(name):
     gpumem.stop()
 
 
-run_each(["container", "whole", "rebuilt", "too_large"], run_job)
+run_each(["container", "whole", "rebuilt", "too_large", "preloaded"], run_job)

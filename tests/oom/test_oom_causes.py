@@ -28,6 +28,7 @@ CASES = {
     "outsized_batch_with_some_waste": ("working_set", "smaller_batch", "unknown"),
     "outsized_batch_beside_a_table": ("working_set", "smaller_batch", "unknown"),
     "resumed": ("working_set", "checkpoint_on_cpu", "unknown"),
+    "resumed_with_too_large_a_batch": ("working_set", "smaller_batch", "unknown"),
     "two_leaks": ("growth", "stop_growth", "growth"),
     "small_request_on_a_full_card": ("other_process", "other_processes", "unknown"),
     "too_large_even_alone": ("working_set", "smaller_request", "unknown"),

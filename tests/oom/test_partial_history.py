@@ -63,6 +63,13 @@ def test_a_leak_does_not_answer_for_other_callers_of_its_line(folder):
     assert oom["cause"] == "unknown"
 
 
+@pytest.mark.parametrize(("form", "cause"), [("db", "working_set"), ("pickle", "unknown")])
+def test_a_leak_does_not_answer_for_what_was_there_from_the_start(folder, form, cause):
+    device, _ = failure(folder / f"preloaded.{form}")
+    assert device["growth"] and all(growth["bytes"] < 3 * MIB for growth in device["growth"])
+    assert [oom["cause"] for oom in device["ooms"]] == [cause]
+
+
 def test_a_known_holder_clears_a_small_leak(folder):
     device, summary = failure(folder / "too_large.db")
     assert [oom["cause"] for oom in device["ooms"]] == ["working_set"]
