@@ -24,7 +24,7 @@ static void blame_growth(struct gm_text *text, const struct gm_device_results *d
                    gm_bytes(growth->bytes).text);
     gm_describe_rate(text, growth);
     if (device->flags & GM_DEVICE_PARTIAL_HISTORY && !growth->loop &&
-        growth->bytes / growth->bytes_per_step > 2 * (device->steps + 1))
+        growth->bytes / GM_MAX(growth->bytes_per_step, 1) > 2 * (device->steps + 1))
         gm_text_puts(text, ", mostly before the steps shown here");
     gm_vec_each (pin, &failure->fragmentation.pinned_by)
         if (pin->site == growth->blame && pin->bytes > growth->bytes)

@@ -55,21 +55,21 @@ enum gm_wire_type {
     GM_WIRE_RANGE_BEGIN,    /* gm_wire_mark, then the name. */
     GM_WIRE_RANGE_END,      /* gm_wire_mark */
     GM_WIRE_OPTIMIZER_STEP, /* gm_wire_mark; the token tells optimizers apart. */
-    GM_WIRE_OPTIMIZER_REPLACED, /* gm_wire_mark, with the old one's token. */
-    GM_WIRE_STEP,               /* gm_wire_mark */
-    GM_WIRE_FACT,               /* gm_wire_header, then a name and a value. */
-    GM_WIRE_NOTICE,             /* gm_wire_header, then a sentence. */
-    GM_WIRE_COMMAND,            /* gm_wire_header, then the working folder and the arguments. */
-    GM_WIRE_SOURCE,      /* gm_wire_header, then a file's name and the next part of its text. */
-    GM_WIRE_DEVICE,      /* gm_wire_device, then the UUID and the name. */
-    GM_WIRE_OOM_FIGURES, /* gm_wire_oom_figures, right after its event. */
-    GM_WIRE_BLOCK,       /* gm_wire_block */
-    GM_WIRE_STATE_END,   /* gm_wire_block, of which only `purpose` counts. */
-    GM_WIRE_SCAN_BEGIN,  /* gm_wire_scan */
-    GM_WIRE_CLAIM,       /* gm_wire_claim, then the class of the nn.Module that owns it. */
-    GM_WIRE_PATH,        /* gm_wire_path, then the label and the class. */
-    GM_WIRE_SCAN_END,    /* gm_wire_scan */
-    GM_WIRE_DRIVER,      /* gm_wire_driver, then the path of the library that called. */
+    GM_WIRE_OPTIMIZER_GONE, /* gm_wire_mark; a new one has taken its parameters. */
+    GM_WIRE_STEP,           /* gm_wire_mark */
+    GM_WIRE_FACT,           /* gm_wire_header, then a name and a value. */
+    GM_WIRE_NOTICE,         /* gm_wire_header, then a sentence. */
+    GM_WIRE_COMMAND,        /* gm_wire_header, then the working folder and the arguments. */
+    GM_WIRE_SOURCE,         /* gm_wire_header, then a file's name and the next part of its text. */
+    GM_WIRE_DEVICE,         /* gm_wire_device, then the UUID and the name. */
+    GM_WIRE_OOM_FIGURES,    /* gm_wire_oom_figures, right after its event. */
+    GM_WIRE_BLOCK,          /* gm_wire_block */
+    GM_WIRE_STATE_END,      /* gm_wire_block, of which only `purpose` counts. */
+    GM_WIRE_SCAN_BEGIN,     /* gm_wire_scan */
+    GM_WIRE_CLAIM,          /* gm_wire_claim, then the class of the nn.Module that owns it. */
+    GM_WIRE_PATH,           /* gm_wire_path, then the label and the class. */
+    GM_WIRE_SCAN_END,       /* gm_wire_scan */
+    GM_WIRE_DRIVER,         /* gm_wire_driver, then the path of the library that called. */
     GM_WIRE_TYPE_COUNT
 };
 

@@ -256,7 +256,7 @@ static void handle(struct gm_feed *feed, const union gm_wire_record *record,
     case GM_WIRE_OPTIMIZER_STEP:
         gm_steps_optimizer(feed, &record->mark);
         break;
-    case GM_WIRE_OPTIMIZER_REPLACED:
+    case GM_WIRE_OPTIMIZER_GONE:
         gm_steps_replace(feed, &record->mark);
         break;
     case GM_WIRE_STEP:

@@ -26,8 +26,7 @@ struct gm_holdings {
     GM_VEC(struct gm_scanned_path) paths;
 
     GM_MAP(int64_t) earlier_bytes; /* At the scan before it, by holder and origin. */
-    GM_MAP(int64_t)
-    first_lengths; /* One more than when each container was first seen, by holder. */
+    GM_MAP(int64_t) first_lengths; /* By holder: its length at its first scan, plus one. */
 };
 
 void gm_holdings_deinit(struct gm_holdings *holdings);

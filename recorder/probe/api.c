@@ -98,7 +98,7 @@ void gpumem_probe_leave_optimizer(uint64_t optimizer)
 
 void gpumem_probe_replace_optimizer(uint64_t optimizer)
 {
-    gm_mark_send(GM_WIRE_OPTIMIZER_REPLACED, optimizer, NULL);
+    gm_mark_send(GM_WIRE_OPTIMIZER_GONE, optimizer, NULL);
 }
 
 void gpumem_probe_step(void)
