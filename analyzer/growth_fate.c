@@ -119,7 +119,8 @@ void gm_growth_doubt(const struct gm_growth_scan *scan, const struct gm_growth_e
     growth->hold.fix = gm_results_format(
         stacks->results,
         "No backward pass has run yet. If this loop is one forward pass, as through time in a "
-        "recurrent network, it is no leak: use shorter sequences, a smaller batch or "
+        "recurrent network or through a list of layers, it is no leak: use shorter sequences, a "
+        "smaller batch or "
         "%s. If it goes over batches: %s",
         gm_phrase(growth->framework, GM_SAY_CHECKPOINT), gm_growth_fix(growth));
 }

@@ -111,6 +111,9 @@ static int64_t if_notable(const struct gm_failure *failure, int64_t bytes, int64
 struct gm_surge gm_surge_of(const struct gm_device_results *device,
                             const struct gm_failure *failure)
 {
+    /* Inferred steps may be those of another loop. */
+    if (device->inferred_from)
+        return (struct gm_surge){0};
     int64_t left = 0, peak = 0, finished = 0;
     gm_vec_each (point, &device->step_points) {
         if (point->position >= failure->moment.position)

@@ -160,13 +160,29 @@ static bool offer(candidates *found, const struct gm_rhythm *rhythm, enum gm_bea
     return true;
 }
 
-/* Within a network an activation follows each linear layer, so two in a row are two passes. */
-static bool is_wrapped_perceptron(const struct gm_stacks *stacks, const struct gm_rhythm *first)
+static int64_t count_weights(const struct gm_rhythms *rhythms)
 {
+    int64_t count = 0;
+    gm_vec_each (rhythm, &rhythms->all)
+        if (rhythms->stacks->info[rhythm->stack].call_kind == GM_CALL_SETUP)
+            count += rhythm->beats[GM_BEAT_ALLOCATION].count;
+    return count;
+}
+
+/*
+ * Within a perceptron an activation follows each linear layer, so two in a row are two passes. They
+ * may also be two blocks of one pass, if there are weights enough; that matters once a graph is
+ * kept.
+ */
+static bool is_wrapped_perceptron(const struct gm_rhythms *rhythms, const struct gm_rhythm *first)
+{
+    const struct gm_stacks *stacks = rhythms->stacks;
     const struct gm_frame *frame = &stacks->run->frames.at[stacks->info[first->stack].fallback];
+    int64_t passes = first->beats[GM_BEAT_REPEAT].count;
     return frame->owner == GM_OWNER_FRAMEWORK &&
            strcmp(gm_basename(gm_run_text(stacks->run, frame->file)), "linear.py") == 0 &&
-           first->beats[GM_BEAT_STACK].count >= first->beats[GM_BEAT_REPEAT].count;
+           first->beats[GM_BEAT_STACK].count >= passes &&
+           (count_weights(rhythms) < 2 * passes || ran_without_autograd(stacks->run, first->stack));
 }
 
 /* Looks for a loop whose allocations all come from one line. */
@@ -181,7 +197,7 @@ static void look_within(const struct gm_rhythms *rhythms, const struct gm_rhythm
     if (in_model && offer(found, call, GM_BEAT_STACK, fewest))
         return;
     bool alone = first->beats[GM_BEAT_STACK].count <= visits;
-    if (!alone && is_wrapped_perceptron(rhythms->stacks, first) &&
+    if (!alone && is_wrapped_perceptron(rhythms, first) &&
         offer(found, first, GM_BEAT_REPEAT, fewest))
         return;
     enum gm_beat_kind kind = alone ? GM_BEAT_ALLOCATION : GM_BEAT_STACK;

@@ -216,6 +216,14 @@ def resume(model, rows):
 
 
 @job
+def first_pass_through_blocks():
+    """One linear layer follows another, as it does where a perceptron is called in a loop."""
+    blocks = [(nn.Linear(256, 1024), nn.GELU(), nn.Linear(1024, 256)) for _ in range(12)]
+    model = nn.Sequential(*(nn.Sequential(*block) for block in blocks)).cuda()
+    model(torch.empty(30_000, 256, device="cuda"))
+
+
+@job
 def two_leaks():
     others = []
     for _ in steps():

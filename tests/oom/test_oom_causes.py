@@ -29,6 +29,7 @@ CASES = {
     "outsized_batch_beside_a_table": ("working_set", "smaller_batch", "unknown"),
     "resumed": ("working_set", "checkpoint_on_cpu", "unknown"),
     "resumed_with_too_large_a_batch": ("working_set", "smaller_batch", "unknown"),
+    "first_pass_through_blocks": ("working_set", "smaller_batch", "unknown"),
     "two_leaks": ("growth", "stop_growth", "growth"),
     "small_request_on_a_full_card": ("other_process", "other_processes", "unknown"),
     "too_large_even_alone": ("working_set", "smaller_request", "unknown"),
