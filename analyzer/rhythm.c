@@ -345,15 +345,42 @@ static const struct candidate *choose_main(const candidates *found)
     return choose(found, found->at, false);
 }
 
+/*
+ * By call: whether only helper threads make it, which never run the model. Their loops go on at any
+ * point of a step, so the step's own tensors would seem to grow with them. The caller frees it.
+ */
+static bool *find_helpers_calls(const struct gm_stacks *stacks)
+{
+    GM_MAP(bool) model_threads = {0};
+    gm_vec_each (origin, &stacks->run->origins)
+        if (origin->kind == GM_EVENT_ALLOC &&
+            stacks->info[origin->stack].call_kind == GM_CALL_MODEL)
+            *gm_map_put(&model_threads, (uint64_t)origin->thread) = true;
+    bool *helpers = gm_alloc(stacks->run->stacks.count, sizeof(*helpers));
+    bool has_model = false;
+    gm_map_each (found, &model_threads)
+        has_model |= *found;
+    memset(helpers, has_model, stacks->run->stacks.count);
+    gm_vec_each (origin, &stacks->run->origins)
+        if (gm_map_find(&model_threads, (uint64_t)origin->thread))
+            helpers[stacks->info[origin->stack].call] = false;
+    gm_map_deinit(&model_threads);
+    return helpers;
+}
+
 static void choose_sides(const struct gm_rhythms *rhythms, const candidates *found,
                          const struct gm_beats *main, struct gm_loop_plan *plan)
 {
     candidates beside = {0};
     struct gm_beats taken[GM_MAX_SIDE_LOOPS];
-    gm_vec_each (candidate, found)
-        if (!candidate->optimizer && is_beside(rhythms, &candidate->beats, main) &&
-            !(same_loop(&candidate->beats, main) && candidate->beats.first < main->last))
+    GM_AUTO(gm_free) bool *helpers = find_helpers_calls(rhythms->stacks);
+    gm_vec_each (candidate, found) {
+        bool by_helper = helpers[rhythms->stacks->info[candidate->anchor.stack].call];
+        bool within = candidate->beats.first < main->last &&
+                      (by_helper || same_loop(&candidate->beats, main));
+        if (!candidate->optimizer && !within && is_beside(rhythms, &candidate->beats, main))
             gm_vec_push(&beside, *candidate);
+    }
     gm_vec_each (candidate, &beside) {
         const struct candidate *chosen = choose(&beside, candidate, true);
         bool known = false;

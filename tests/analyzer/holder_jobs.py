@@ -13,6 +13,7 @@ import json
 import os
 import pickle
 import sys
+import threading
 from pathlib import Path
 
 import torch
@@ -415,6 +416,41 @@ def two_optimizers():
         learn(first, fake, y)
         learn(second, critic(x), y)
         kept.append(fake.detach())
+
+
+def beside_a_helper(keeps):
+    """The main thread keeps tensors while a helper's loop runs, in lockstep."""
+    (model, optimizer), tables, turn = setup(), [], threading.Barrier(2)
+
+    def churn():
+        for _ in range(60):
+            torch.ones(64, WIDTH, device=DEVICE)
+            torch.zeros(32, WIDTH, device=DEVICE)
+            turn.wait()
+            turn.wait()
+
+    for x, y in loader():
+        learn(optimizer, model(x), y)
+    helper = threading.Thread(target=churn)
+    helper.start()
+    for index in range(60):
+        turn.wait()
+        if keeps(index):
+            tables.append(torch.empty(1024, WIDTH, device=DEVICE))
+        turn.wait()
+    helper.join()
+    for x, y in loader():
+        learn(optimizer, model(x), y)
+
+
+@other
+def loop_on_another_thread():
+    beside_a_helper(lambda index: index in (2, 3, 9, 10, 16, 17, 23, 24))
+
+
+@other
+def loop_with_a_prefetcher():
+    beside_a_helper(lambda _: True)
 
 
 def take(mib):

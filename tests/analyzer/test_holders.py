@@ -129,6 +129,15 @@ def test_a_queue_that_is_still_filling_leaks_only_if_its_bound_does_not_fit(runs
     assert "at most 100 items" in runs.finding(name, "stopped_growth")["summary"]
 
 
+def test_a_loop_is_not_charged_with_another_threads_tensors(runs):
+    assert [f for f in runs.of("loop_on_another_thread")[1] if "growth" in f["kind"]] == []
+
+
+def test_a_loop_that_two_threads_share_is_followed(runs):
+    (growth,) = runs.of("loop_with_a_prefetcher")[0]["stopped_growth"]
+    assert growth["bytes_per_step"] == 512 << 10
+
+
 def test_a_bystander_is_not_taken_for_the_holder(runs):
     (growth,) = runs.of("unseen_holder")[0]["growth"]
     assert (growth["cause"], growth["holder"]) == ("unknown", None)
