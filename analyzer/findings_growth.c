@@ -117,8 +117,8 @@ static bool caused_oom(const struct gm_device_results *device, const struct gm_g
 /* Of several leaks, the OOM is put down to the largest; the others have no time left either. */
 static bool ended_by_growth(const struct gm_device_results *device)
 {
-    const struct gm_failure *last = device->ooms.count ? gm_vec_last(&device->ooms) : NULL;
-    return last && !last->survived && last->cause == GM_OOM_GROWTH;
+    const struct gm_failure *fatal = gm_fatal_failure(device);
+    return fatal && fatal->cause == GM_OOM_GROWTH;
 }
 
 static void add(struct gm_results *results, const struct gm_device_results *device,

@@ -53,7 +53,7 @@ void gm_growth_add_earlier(const struct gm_growth_scan *scan,
                            const struct gm_growth_evidence *evidence, struct gm_growth *growth)
 {
     if (!(device->flags & GM_DEVICE_PARTIAL_HISTORY) || device->trimmed.events ||
-        growth->since_step > growth->period_steps + 1)
+        !gm_was_under_way(growth, 0))
         return;
     const struct gm_failure *failure = device->ooms.count ? gm_vec_last(&device->ooms) : NULL;
     bool rebuilt = growth->cause == GM_GROWTH_GROWING_TENSOR;

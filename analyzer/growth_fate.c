@@ -120,7 +120,6 @@ void gm_growth_doubt(const struct gm_growth_scan *scan, const struct gm_growth_e
         stacks->results,
         "No backward pass has run yet. If this loop is one forward pass, as through time in a "
         "recurrent network or through a list of layers, it is no leak: use shorter sequences, a "
-        "smaller batch or "
-        "%s. If it goes over batches: %s",
+        "smaller batch or %s. If it goes over batches: %s",
         gm_phrase(growth->framework, GM_SAY_CHECKPOINT), gm_growth_fix(growth));
 }

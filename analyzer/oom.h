@@ -65,8 +65,7 @@ const struct gm_keeper *gm_keeper_of(const struct gm_failure *failure,
                                      const struct gm_growth *growth);
 /** The live bytes that have no stack. */
 int64_t gm_unplaced_bytes(const struct gm_failure *failure);
-/** The same, if they are notable and a leak may have made them before the start.
- */
+/** The same, if they are notable and a leak may have made them before the start. */
 int64_t gm_unplaced_beside_leak(const struct gm_device_results *device,
                                 const struct gm_failure *failure);
 

@@ -222,7 +222,7 @@ int64_t gm_unplaced_beside_leak(const struct gm_device_results *device,
     gm_vec_each (growth, &device->growth)
         under_way |= !growth->harmless && !growth->loop &&
                      !(growth->holder && failure->keepers.count) &&
-                     growth->since_step <= device->first_step + growth->period_steps + 1;
+                     gm_was_under_way(growth, device->first_step);
     if (!under_way || !(device->flags & GM_DEVICE_PARTIAL_HISTORY))
         return 0;
     int64_t bytes = gm_unplaced_bytes(failure);

@@ -479,6 +479,19 @@ const struct gm_site *gm_results_site(struct gm_results *results, const struct g
 /** Adds a finding, whose strings may be anybody's. */
 void gm_results_add_finding(struct gm_results *results, struct gm_finding finding);
 
+/** The OOM that the job did not get past, or NULL. */
+static inline const struct gm_failure *gm_fatal_failure(const struct gm_device_results *device)
+{
+    const struct gm_failure *last = device->ooms.count ? gm_vec_last(&device->ooms) : NULL;
+    return last && !last->survived ? last : NULL;
+}
+
+/** Whether it was rising from the history's start, which is at `first_step`. */
+static inline bool gm_was_under_way(const struct gm_growth *growth, int64_t first_step)
+{
+    return growth->since_step <= first_step + growth->period_steps + 1;
+}
+
 static inline bool gm_peaked_earlier(const struct gm_device_results *device)
 {
     return device->trimmed.peak_allocated > device->peak_allocated.bytes;

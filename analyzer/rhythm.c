@@ -357,10 +357,7 @@ static bool *find_helpers_calls(const struct gm_stacks *stacks)
             stacks->info[origin->stack].call_kind == GM_CALL_MODEL)
             *gm_map_put(&model_threads, (uint64_t)origin->thread) = true;
     bool *helpers = gm_alloc(stacks->run->stacks.count, sizeof(*helpers));
-    bool has_model = false;
-    gm_map_each (found, &model_threads)
-        has_model |= *found;
-    memset(helpers, has_model, stacks->run->stacks.count);
+    memset(helpers, gm_map_count(&model_threads) > 0, stacks->run->stacks.count);
     gm_vec_each (origin, &stacks->run->origins)
         if (gm_map_find(&model_threads, (uint64_t)origin->thread))
             helpers[stacks->info[origin->stack].call] = false;

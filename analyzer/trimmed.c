@@ -75,7 +75,7 @@ void gm_extend_growth(const struct gm_run *run, uint32_t process, struct gm_devi
         return;
     int64_t marked = found->inferred_from ? 0 : gm_trimmed_steps(run, process);
     gm_vec_each (growth, &found->growth) {
-        if (growth->since_step > growth->period_steps + 1)
+        if (!gm_was_under_way(growth, 0))
             continue;
         bool counted = marked && !growth->loop;
         double earlier = counted ? (double)growth->bytes_per_step * (double)marked

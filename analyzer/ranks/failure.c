@@ -4,12 +4,6 @@
 
 #include <signal.h>
 
-const struct gm_failure *gm_fatal_failure(const struct gm_device_results *device)
-{
-    const struct gm_failure *last = device->ooms.count ? gm_vec_last(&device->ooms) : NULL;
-    return last && !last->survived ? last : NULL;
-}
-
 /* A rank can also run out on a card that is not its own. */
 static const struct gm_failure *oom_of(const struct gm_results *results, const struct gm_rank *rank)
 {

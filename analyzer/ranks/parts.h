@@ -19,8 +19,6 @@ void gm_find_imbalance(struct gm_results *results);
 void gm_find_wrong_cards(struct gm_results *results);
 void gm_fold_findings(struct gm_results *results);
 
-/** The failure that the device did not get past, or NULL. */
-const struct gm_failure *gm_fatal_failure(const struct gm_device_results *device);
 /** A fact of the process's that is a count, or GM_UNKNOWN. */
 int64_t gm_process_number(const struct gm_process_results *process, const char *name);
 /** Whether two places are one line, though in other inputs and folders. Either may be NULL. */
