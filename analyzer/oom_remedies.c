@@ -188,16 +188,14 @@ static int64_t beyond_gradients(const struct gm_makeup *makeup, int64_t backward
 /* It comes first only if the loading itself failed: what a later pass needs is not known. */
 static void against_the_checkpoint(const struct patient *patient)
 {
-    struct gm_failure *failure = patient->failure;
+    const struct gm_failure *failure = patient->failure;
     int64_t bytes = gm_checkpoint_at(patient->device, failure);
     bool enough = WORTHWHILE_PART * bytes >= patient->suspects.room &&
                   failure->site == patient->device->makeup.checkpoint.site;
-    if (enough && failure->cause == GM_OOM_WORKING_SET)
-        gm_vec_each (other, &failure->remedies)
-            other->cures = false;
     offer(patient, enough ? GM_OOM_WORKING_SET : GM_OOM_CAUSE_COUNT,
           (struct gm_remedy){"checkpoint_on_cpu", "Load the checkpoint onto the CPU",
-                             say(patient, GM_FIX_CHECKPOINT_ON_GPU), .bytes = bytes});
+                             say(patient, GM_FIX_CHECKPOINT_ON_GPU), .bytes = bytes,
+                             .painless = true});
 }
 
 static void against_the_working_set(const struct patient *patient)
@@ -246,6 +244,17 @@ static int compare_remedies(const void *left, const void *right)
     return order ? order : strcmp(a->title, b->title);
 }
 
+/* Leaves one: the largest that is painless, or else the largest. */
+static void choose_cure(struct gm_failure *failure)
+{
+    const struct gm_remedy *chosen = NULL;
+    gm_vec_each (remedy, &failure->remedies)
+        if (remedy->cures && (!chosen || (remedy->painless && !chosen->painless)))
+            chosen = remedy;
+    gm_vec_each (remedy, &failure->remedies)
+        remedy->cures = remedy == chosen;
+}
+
 void gm_prescribe(struct gm_results *results, const struct gm_device_results *device,
                   struct gm_failure *failure)
 {
@@ -267,9 +276,5 @@ void gm_prescribe(struct gm_results *results, const struct gm_device_results *de
     against_the_checkpoint(&patient);
     gm_outside_prescribe(results, device, failure);
     gm_vec_sort(&failure->remedies, compare_remedies);
-    bool chosen = false;
-    gm_vec_each (remedy, &failure->remedies) {
-        remedy->cures &= !chosen;
-        chosen |= remedy->cures;
-    }
+    choose_cure(failure);
 }

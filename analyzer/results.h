@@ -280,6 +280,7 @@ struct gm_remedy {
     const char *title, *advice; /* A few words, and whole sentences. */
     int64_t bytes;              /* The most that it wins. */
     bool cures;                 /* It is the first choice against the cause. */
+    bool painless;              /* It drops what the job never uses, so it precedes larger cures. */
 };
 
 /** The requests that failed at one site for one cause. The figures are those of a late attempt. */

@@ -216,7 +216,7 @@ static void add_library_remedies(struct gm_results *results, const struct gm_dev
                     (struct gm_remedy){
                         "stop_growth",
                         gm_results_format(results, "Stop the growth from %s", leak->blame->label),
-                        gm_growth_fix(leak), leak->bytes, true});
+                        gm_growth_fix(leak), .bytes = leak->bytes, .cures = true});
     for (size_t i = 0; i < GM_MIN(failure->libraries.count, (size_t)MOST_NAMED); i++) {
         const struct gm_named_part *part = &failure->libraries.at[i];
         const struct gm_known_library *known = gm_library_named(part->name);
@@ -240,7 +240,7 @@ static void add_cache_remedy(const struct gm_device_results *device, struct gm_f
             ? "Synchronize the streams and call cuMemPoolTrimTo() before this request, or lower "
               "the pool's release threshold."
             : gm_phrase(device->framework, GM_FIX_RELEASE_CACHE),
-        cached_bytes(device, failure), failure->cause == GM_OOM_FRAGMENTATION};
+        .bytes = cached_bytes(device, failure), .cures = failure->cause == GM_OOM_FRAGMENTATION};
     if (remedy.cures && !would_fit_with(failure, remedy.bytes))
         remedy.bytes = gm_suspects_of(device, failure).waste;
     if (remedy.cures || would_fit_with(failure, remedy.bytes))
