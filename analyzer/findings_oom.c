@@ -178,6 +178,37 @@ static void mention_surge(struct gm_text *text, const struct gm_device_results *
                        gm_bytes(surge.now).text, gm_bytes(surge.before).text);
 }
 
+/* Where that is no more than possible, or is not the cause. */
+static void mention_graphs(struct gm_text *text, const struct gm_device_results *device,
+                           const struct gm_failure *failure)
+{
+    struct gm_untrained graphs = gm_untrained_at(device, failure);
+    if (graphs.site && failure->cause != GM_OOM_GROWTH)
+        gm_text_printf(text,
+                       " Autograd kept %s for the model's call at %s, which no backward pass had "
+                       "followed yet: if it only evaluates, turn autograd off there.",
+                       gm_bytes(graphs.bytes).text, graphs.site->label);
+}
+
+/* The line whose needless graphs are the whole explanation, or NULL. */
+static const struct gm_site *needless_call(const struct gm_device_results *device,
+                                           const struct gm_failure *failure)
+{
+    struct gm_untrained graphs = gm_untrained_at(device, failure);
+    return graphs.evaluates && failure->cause == GM_OOM_WORKING_SET ? graphs.site : NULL;
+}
+
+static void blame_graphs(struct gm_text *text, const struct gm_device_results *device,
+                         const struct gm_failure *failure)
+{
+    struct gm_untrained graphs = gm_untrained_at(device, failure);
+    gm_text_printf(text,
+                   " The model is called with autograd on at %s, and no backward pass has "
+                   "followed it. Its graphs kept %s of the %s in tensors.",
+                   graphs.site->label, gm_bytes(graphs.bytes).text,
+                   gm_bytes(failure->totals.allocated).text);
+}
+
 static void mention_unseen_start(struct gm_text *text, const struct gm_device_results *device,
                                  const struct gm_failure *failure)
 {
@@ -195,6 +226,10 @@ static void mention_unseen_start(struct gm_text *text, const struct gm_device_re
 static void explain(struct gm_text *text, const struct gm_device_results *device,
                     const struct gm_failure *failure)
 {
+    if (needless_call(device, failure)) {
+        blame_graphs(text, device, failure);
+        return;
+    }
     struct gm_suspects suspects = gm_suspects_of(device, failure);
     struct gm_label card = gm_bytes(failure->capacity_bytes);
     switch (failure->cause) {
@@ -236,6 +271,7 @@ static void explain(struct gm_text *text, const struct gm_device_results *device
         admit_doubt(text, device, failure, &suspects);
     }
     mention_surge(text, device, failure);
+    mention_graphs(text, device, failure);
     mention_unseen_start(text, device, failure);
     mention_list(text, failure, suspects.waste);
 }
@@ -300,14 +336,14 @@ static void add_failure(struct gm_results *results, const struct gm_device_resul
     const struct gm_growth *growth = failure->cause == GM_OOM_GROWTH
                                          ? gm_oom_growth(device, failure)
                                          : gm_outside_leak(device, failure);
-    const struct gm_site *blamed = growth ? growth->blame : failure->site;
+    const struct gm_site *blamed = growth ? growth->blame : needless_call(device, failure);
     struct gm_finding finding = {
         .kind = "oom",
         .severity = failure->survived ? GM_SEVERITY_WARNING : GM_SEVERITY_ERROR,
         .summary = text.at,
         .fix = fix ? fix : first_choice(device, failure),
         .bytes = failure->requested_bytes,
-        .place = blamed->place,
+        .place = (blamed ? blamed : failure->site)->place,
         .device = device,
     };
     gm_results_add_finding(results, finding);

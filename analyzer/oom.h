@@ -60,6 +60,13 @@ struct gm_surge {
 struct gm_surge gm_surge_of(const struct gm_device_results *device,
                             const struct gm_failure *failure);
 
+/**
+ * The graphs at the failure that no backward pass is known to need, if the request and its like
+ * would have fitted without them. Their bytes are what only autograd held.
+ */
+struct gm_untrained gm_untrained_at(const struct gm_device_results *device,
+                                    const struct gm_failure *failure);
+
 /** The growth's holder as the scan at the failure found it, or NULL. */
 const struct gm_keeper *gm_keeper_of(const struct gm_failure *failure,
                                      const struct gm_growth *growth);

@@ -130,6 +130,18 @@ struct gm_surge gm_surge_of(const struct gm_device_results *device,
     return (struct gm_surge){surges ? now : 0, before};
 }
 
+struct gm_untrained gm_untrained_at(const struct gm_device_results *device,
+                                    const struct gm_failure *failure)
+{
+    struct gm_untrained graphs = device->makeup.untrained;
+    graphs.bytes = GM_MIN(graphs.bytes, failure->keepers.graph_bytes);
+    bool matter = failure == gm_vec_last(&device->ooms) &&
+                  failure->moment.stage == GM_STAGE_FORWARD && failure->requested_bytes > 0 &&
+                  graphs.bytes / 2 >= failure->requested_bytes &&
+                  10 * graphs.bytes >= failure->totals.allocated;
+    return matter ? graphs : (struct gm_untrained){0};
+}
+
 /*
  * The part of the reserved memory that waste must reach. A pass of the first two steps has never
  * been through, nor has a forward pass far larger than any before, so the failed request is
@@ -140,6 +152,13 @@ static int64_t waste_part(const struct gm_device_results *device, const struct g
     bool first = failure->moment.step <= 1 && failure->moment.stage != GM_STAGE_NONE;
     bool outsized = failure->moment.stage == GM_STAGE_FORWARD && gm_surge_of(device, failure).now;
     return first || outsized ? 4 : 10;
+}
+
+static bool graphs_outweigh(const struct gm_device_results *device,
+                            const struct gm_failure *failure, int64_t bytes)
+{
+    struct gm_untrained graphs = gm_untrained_at(device, failure);
+    return graphs.evaluates && graphs.bytes > bytes;
 }
 
 bool gm_waste_matters(const struct gm_device_results *device, const struct gm_failure *failure)
@@ -160,10 +179,11 @@ static void weigh(const struct gm_device_results *device, const struct gm_failur
     /* A leak answers for what it pins, unless that is far more than it holds. */
     int64_t pinned = suspects->pinned <= 4 * suspects->grown ? suspects->pinned : 0;
     int64_t waste = suspects->waste - pinned;
-    if (50 * suspects->grown >= failure->totals.allocated)
+    if (50 * suspects->grown >= failure->totals.allocated &&
+        !graphs_outweigh(device, failure, 2 * suspects->grown))
         bytes[GM_OOM_GROWTH] = suspects->grown + pinned;
     if (waste_part(device, failure) * waste >= failure->totals.reserved &&
-        20 * waste >= suspects->room)
+        20 * waste >= suspects->room && !graphs_outweigh(device, failure, waste))
         bytes[GM_OOM_FRAGMENTATION] = waste;
     bytes[GM_OOM_LIMIT] = suspects->withheld;
     bytes[GM_OOM_OTHER_PROCESS] = if_notable(failure, now->others, first->others, 0);

@@ -198,6 +198,19 @@ static void against_the_checkpoint(const struct patient *patient)
                              .painless = true});
 }
 
+static void against_unused_graphs(const struct patient *patient)
+{
+    struct gm_untrained graphs = gm_untrained_at(patient->device, patient->failure);
+    if (!graphs.site)
+        return;
+    const char *title =
+        gm_results_format(patient->results, "Turn autograd off at %s%s", graphs.site->label,
+                          graphs.evaluates ? "" : ", if it only evaluates");
+    offer(patient, graphs.evaluates ? GM_OOM_WORKING_SET : GM_OOM_CAUSE_COUNT,
+          (struct gm_remedy){"no_autograd", title, say(patient, GM_FIX_EVALUATION),
+                             .bytes = graphs.bytes, .painless = true});
+}
+
 static void against_the_working_set(const struct patient *patient)
 {
     const struct gm_failure *failure = patient->failure;
@@ -274,6 +287,7 @@ void gm_prescribe(struct gm_results *results, const struct gm_device_results *de
     if (failure->cause != GM_OOM_GROWTH)
         against_the_working_set(&patient);
     against_the_checkpoint(&patient);
+    against_unused_graphs(&patient);
     gm_outside_prescribe(results, device, failure);
     gm_vec_sort(&failure->remedies, compare_remedies);
     choose_cure(failure);

@@ -89,21 +89,25 @@ static void explain(const struct gm_census *census, struct gm_failure *failure)
 }
 
 /* A retry fails on the same line as the first attempt, so it is the last attempt that tells. */
-static int64_t kept_by_exceptions(const struct gm_census *census, const struct gm_failure *failure)
+static void weigh_last_attempt(const struct gm_census *census, struct gm_failure *failure)
 {
     const struct gm_run *run = census->stacks->run;
-    int64_t bytes = 0;
-    gm_vec_each (holding, &run->holdings)
-        if (is_of(census, holding, &failure->last_moment) &&
-            gm_holder_passes(run, holding->holder, GM_HOLDER_TRACEBACK))
-            bytes = GM_MIN(bytes + holding->bytes, GM_MAX_SIZE);
-    return bytes;
+    struct gm_keepers *keepers = &failure->keepers;
+    gm_vec_each (holding, &run->holdings) {
+        if (!is_of(census, holding, &failure->last_moment))
+            continue;
+        if (gm_holder_passes(run, holding->holder, GM_HOLDER_TRACEBACK))
+            keepers->exception_bytes =
+                GM_MIN(keepers->exception_bytes + holding->bytes, GM_MAX_SIZE);
+        if (run->holders.at[holding->holder].kind == GM_HOLDER_GRAPH)
+            keepers->graph_bytes = GM_MIN(keepers->graph_bytes + holding->bytes, GM_MAX_SIZE);
+    }
 }
 
 void gm_census_explain_ooms(const struct gm_census *census, struct gm_device_results *device)
 {
     gm_vec_each (failure, &device->ooms) {
         explain(census, failure);
-        failure->keepers.exception_bytes = kept_by_exceptions(census, failure);
+        weigh_last_attempt(census, failure);
     }
 }

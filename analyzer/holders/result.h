@@ -40,6 +40,7 @@ struct gm_keepers {
     struct gm_keeper at[GM_MAX_KEEPERS]; /* Largest first. */
     size_t count;
     int64_t exception_bytes; /* Known: held by earlier exceptions, at the last attempt. */
+    int64_t graph_bytes;     /* Known: held only through autograd, at the last attempt. */
 };
 
 /** Host memory that grows with the steps. A zeroed one means that none was seen. */

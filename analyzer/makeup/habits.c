@@ -6,6 +6,8 @@ enum {
     /* A line that also trains may skip a backward pass now and then. */
     LEAST_SKIPPED = 4,
     SKIPPED_ONE_IN = 20,
+    /* By then, every line that trains has usually had its turn. */
+    SETTLED_STEPS = 2,
 };
 
 void gm_habits_deinit(struct gm_habits *habits)
@@ -107,8 +109,14 @@ static void retire_activation(struct gm_habits *habits, const struct gm_extent *
     struct gm_caller *caller = gm_map_put(&habits->callers, traits->caller);
     caller->blocks++;
     if (passes->began[GM_STAGE_BACKWARD] > block->born) {
+        caller->followed++;
         caller->trained |= freed && passes->stage == GM_STAGE_BACKWARD;
         return;
+    }
+    if (passes->oom > block->born) {
+        caller->bytes_at_oom = caller->oom == passes->oom ? caller->bytes_at_oom : 0;
+        caller->oom = passes->oom;
+        accumulate(&caller->bytes_at_oom, block->size);
     }
     if (!passes->has_graph || (!freed && passes->oom < block->born))
         return;
@@ -154,6 +162,12 @@ void gm_habits_retire(struct gm_habits *habits, const struct gm_extent *block, b
         retire_loaded(habits, block);
 }
 
+static bool drops_its_graphs(const struct gm_caller *caller)
+{
+    return caller->calls >= 2 && (caller->repeats || caller->peak_bytes) &&
+           caller->dropped.blocks >= LEAST_GRAPH_BLOCKS * (caller->calls - 1);
+}
+
 /* Without its site. Its bytes are 0 unless the line is shown to build graphs for nothing. */
 static struct gm_culprit judge(const struct gm_caller *caller, uint32_t traits)
 {
@@ -167,10 +181,9 @@ static struct gm_culprit judge(const struct gm_caller *caller, uint32_t traits)
     int64_t calls = GM_MAX(caller->calls, 1);
     /* An OOM in a forward pass looks the same in training, but for the name. */
     bool failed = caller->failed_bytes && traits & GM_TRAIT_EVALUATION;
-    bool habitual = calls >= 2 && (caller->repeats || caller->peak_bytes) &&
-                    caller->dropped.blocks >= LEAST_GRAPH_BLOCKS * (calls - 1);
-    int64_t bytes = failed || habitual ? (caller->dropped.bytes + caller->failed_bytes) / calls : 0;
-    return (struct gm_culprit){NULL, bytes, caller->peak_bytes, calls};
+    int64_t bytes =
+        failed || drops_its_graphs(caller) ? caller->dropped.bytes + caller->failed_bytes : 0;
+    return (struct gm_culprit){NULL, bytes / calls, caller->peak_bytes, calls};
 }
 
 static struct gm_culprit unused_graph(struct gm_habits *habits, int64_t peak_clock)
@@ -191,6 +204,45 @@ static struct gm_culprit unused_graph(struct gm_habits *habits, int64_t peak_clo
     return worst;
 }
 
+/* Under retain_graph, backward frees nothing. An evaluation's last graph may linger as long. */
+static bool may_train(const struct gm_caller *caller)
+{
+    return caller->trained || 2 * caller->followed > caller->blocks;
+}
+
+/* Whether a backward pass has followed the calls from that site, or from any if it is NULL. */
+static bool has_trained(const struct gm_habits *habits, const struct gm_site *site)
+{
+    gm_map_each (caller, &habits->callers) {
+        uint32_t stack = (uint32_t)gm_map_key(&habits->callers, caller);
+        if (may_train(caller) && (!site || gm_stacks_site(stacks_of(habits), stack) == site))
+            return true;
+    }
+    return false;
+}
+
+/* A name alone is not enough: policies and meta-learners train through an evaluate(). */
+static struct gm_untrained untrained_at_oom(const struct gm_habits *habits)
+{
+    const struct gm_passes *passes = &habits->classifier->passes;
+    const struct gm_caller *largest = NULL;
+    gm_map_each (caller, &habits->callers)
+        if (passes->oom && caller->oom == passes->oom && !may_train(caller) &&
+            (!largest || caller->bytes_at_oom > largest->bytes_at_oom))
+            largest = caller;
+    if (!largest)
+        return (struct gm_untrained){0};
+    struct gm_stacks *stacks = stacks_of(habits);
+    uint32_t stack = (uint32_t)gm_map_key(&habits->callers, largest);
+    const struct gm_site *site = gm_stacks_site(stacks, stack);
+    bool settled = passes->step >= SETTLED_STEPS && has_trained(habits, NULL);
+    bool evaluates =
+        drops_its_graphs(largest) || (settled && stacks->traits[stack].flags & GM_TRAIT_EVALUATION);
+    if (!evaluates && (!settled || has_trained(habits, site)))
+        return (struct gm_untrained){0};
+    return (struct gm_untrained){site, largest->bytes_at_oom, evaluates};
+}
+
 void gm_habits_finish(struct gm_habits *habits, const gm_extents *peak, struct gm_makeup *makeup)
 {
     int64_t peak_clock = 0;
@@ -201,6 +253,7 @@ void gm_habits_finish(struct gm_habits *habits, const gm_extents *peak, struct g
         makeup->checkpoint.peak_bytes += is_spare_copy(habits, block) ? block->size : 0;
     }
     makeup->unused_graph = unused_graph(habits, peak_clock);
+    makeup->untrained = untrained_at_oom(habits);
     gm_map_each (flush, &habits->flushes) {
         if (flush->calls <= makeup->flushing.calls)
             continue;

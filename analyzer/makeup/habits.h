@@ -14,9 +14,11 @@ struct gm_caller {
     bool trained; /* A backward pass has freed some. */
     bool repeats; /* Two calls had no backward pass between them. */
     int64_t blocks;
-    struct gm_tally dropped; /* Those that went without a backward pass. */
-    int64_t peak_bytes;      /* Of those. */
-    int64_t failed_bytes;    /* Those that an OOM ended. */
+    int64_t followed;          /* Those that were still there when a backward pass began. */
+    struct gm_tally dropped;   /* Those that went without a backward pass. */
+    int64_t peak_bytes;        /* Of those. */
+    int64_t failed_bytes;      /* Those that an OOM ended. */
+    int64_t oom, bytes_at_oom; /* The latest OOM that any lived through, and how much did. */
     /* What was dropped since the latest call of any model, and how often that was a whole graph. */
     struct gm_tally burst;
     int64_t burst_at, whole_bursts, whole_bytes;

@@ -51,6 +51,13 @@ struct gm_culprit {
     int64_t count;
 };
 
+/** Calls of the model, from a line that was never trained on. None if `site` is NULL. */
+struct gm_untrained {
+    const struct gm_site *site;
+    int64_t bytes;  /* Their activations. */
+    bool evaluates; /* Else a backward pass may have been about to follow. */
+};
+
 /** Calls of empty_cache() from one line. There are none if `site` is NULL. */
 struct gm_flushing {
     const struct gm_site *site;
@@ -77,6 +84,7 @@ struct gm_makeup {
     bool optimizer_is_foreach;
     struct gm_culprit huge_tensors; /* `site` and `bytes` are the largest's. */
     struct gm_culprit unused_graph; /* `bytes` is what one call keeps; `count` counts calls. */
+    struct gm_untrained untrained;  /* At the last OOM. */
     struct gm_culprit checkpoint;
     struct gm_culprit stray_gradients; /* `site` is where their forward pass was called. */
     struct gm_flushing flushing;

@@ -1,0 +1,162 @@
+"""Jobs that run out of memory in a call of the model, on a card of 1 GiB.
+
+Each leaves NAME.db, and NAME-fixed.db from a run with autograd off where it only evaluates.
+"""
+
+import gpumem
+import torch
+from forking import run_each
+from torch import nn
+
+JOBS, errors = {}, []
+
+
+def job(function):
+    JOBS[function.__name__] = function
+    return function
+
+
+def network():
+    """A call keeps 64 KiB for each row."""
+    layers = [layer for _ in range(8) for layer in (nn.Linear(1024, 1024), nn.GELU())]
+    return nn.Sequential(*layers, nn.Linear(1024, 1)).cuda()
+
+
+def batch(rows):
+    return torch.empty(rows, 1024, device="cuda")
+
+
+def trained():
+    model = network()
+    optimizer = torch.optim.SGD(model.parameters(), lr=0.1)
+    for _ in range(5):
+        model(batch(2000)).sum().backward()
+        optimizer.step()
+        optimizer.zero_grad()
+    return model
+
+
+@job
+def summed_losses(autograd):
+    """It fails in its third batch, too early for a rate."""
+
+    def validate(model):
+        total = 0
+        for _ in range(9):
+            total += model(batch(6000)).sum()  # blamed
+
+    model = trained()
+    with autograd:
+        validate(model)
+
+
+@job
+def first_batch(autograd):
+    def evaluate(model):
+        model(batch(20_000))  # blamed
+
+    model = trained()
+    with autograd:
+        evaluate(model)
+
+
+@job
+def beside_waste(autograd):
+    """Waste would meet the request, and so would what a list has gathered in a loop."""
+
+    def evaluate(model):
+        model(batch(14_000))  # blamed
+
+    model, pins = trained(), []
+    torch.cuda.empty_cache()
+    for _ in range(6):
+        batch(50 * 256)
+        pins += [batch(12 * 256) for _ in range(4)]
+    del pins[1::4], pins[1::3], pins[1::2]
+    with autograd:
+        evaluate(model)
+
+
+@job
+def inference(autograd):
+    """No name tells, but earlier calls dropped their graphs."""
+    model = network()
+    with autograd:
+        for rows in (3000, 3000, 3000, 20_000):
+            model(batch(rows))  # blamed
+
+
+@job
+def unnamed(autograd):
+    model = trained()
+    with autograd:
+        model(batch(20_000))  # blamed
+
+
+@job
+def policy(_):
+    """It trains through a function that is named for evaluation."""
+
+    def evaluate_actions(model):
+        return model(batch(20_000)).sum()
+
+    evaluate_actions(network()).backward()
+
+
+@job
+def retained(_):
+    """Its backward passes free nothing."""
+
+    def evaluate_critic(rows):
+        return critic(batch(rows)).sum()
+
+    actor, critic = network(), network()
+    optimizer = torch.optim.SGD([*actor.parameters(), *critic.parameters()], lr=0.1)
+    for rows in [1000] * 6 + [20_000]:
+        actor(batch(1000)).sum().backward()
+        evaluate_critic(rows).backward(retain_graph=True)
+        optimizer.step()
+
+
+@job
+def frozen(_):
+    """Autograd is on, but keeps nothing."""
+
+    class Pyramid(nn.Module):
+        def forward(self, rows):
+            return [rows * level for level in range(20)]
+
+    def evaluate():
+        Pyramid()(batch(20_000))
+
+    trained()
+    evaluate()
+
+
+@job
+def second_stage(_):
+    """The same line trains on, called from elsewhere."""
+
+    def train(rows):
+        for _ in range(5):
+            model(batch(rows)).sum().backward()
+            optimizer.step()
+
+    model = network()
+    optimizer = torch.optim.SGD(model.parameters(), lr=0.1)
+    train(2000)
+    train(20_000)
+
+
+def run_job(name):
+    autograd = torch.no_grad() if name.endswith("-fixed") else torch.enable_grad()
+    gpumem.start(f"{name}.db", gpu_only=True)
+    try:
+        JOBS[name.removesuffix("-fixed")](autograd)
+    except torch.cuda.OutOfMemoryError as error:
+        errors.append(error)  # As an uncaught one does, it keeps the graphs to the end.
+    gpumem.stop()
+
+
+EVALUATING = ["summed_losses", "first_batch", "beside_waste", "inference", "unnamed"]
+run_each([*JOBS, *(f"{name}-fixed" for name in EVALUATING)], run_job)

@@ -1,0 +1,71 @@
+"""An evaluation that fails on its graphs is told to turn autograd off; a job that trains is not."""
+
+import json
+from pathlib import Path
+
+import jsonschema
+import pytest
+from support import LIB, PYTHON, ROOT, STANDIN, analyze, blamed_line, run
+
+JOBS = Path(__file__).with_name("autograd_jobs.py")
+EVALUATIONS = ["summed_losses", "first_batch", "beside_waste", "inference"]
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    path = tmp_path_factory.mktemp("autograd")
+    env = {"PYTHONPATH": f"{ROOT / 'tests'}:{LIB / 'python'}"}
+    done = run(STANDIN, "--mib", 1024, PYTHON, JOBS, cwd=path, env=env)
+    assert "Traceback" not in done.stderr, done.stderr
+    return path
+
+
+def failure(folder, name):
+    """The OOM, its finding, and its fixes by kind."""
+    results = analyze(folder / f"{name}.db")
+    [oom] = results["devices"][0]["ooms"]
+    [finding] = [each for each in results["findings"] if each["kind"] == "oom"]
+    return oom, finding, {fix["kind"]: fix for fix in oom["fixes"]}
+
+
+@pytest.mark.parametrize("name", EVALUATIONS)
+def test_the_call_is_blamed_and_not_the_batch(folder, name):
+    oom, finding, fixes = failure(folder, name)
+    assert oom["cause"] == "working_set"
+    assert [kind for kind, fix in fixes.items() if fix["first_choice"]] == ["no_autograd"]
+    assert (finding["line"], finding["fix"]) == (
+        blamed_line(JOBS, name),
+        fixes["no_autograd"]["fix"],
+    )
+    assert "larger batch" not in finding["summary"]
+
+
+@pytest.mark.parametrize("name", [*EVALUATIONS, "unnamed"])
+def test_the_advice_makes_it_fit(folder, name):
+    [device] = analyze(folder / f"{name}-fixed.db")["devices"]
+    assert device["ooms"] == [] and device["peak"]["allocated_bytes"] > 0
+
+
+def test_the_graphs_outweigh_waste_that_would_have_met_the_request(folder):
+    oom = failure(folder, "beside_waste")[0]
+    assert oom["ledger"]["stranded"] > max(oom["requested_bytes"], oom["capacity_bytes"] / 10)
+
+
+def test_a_new_line_that_may_be_about_to_train_gets_both_readings(folder):
+    _, finding, fixes = failure(folder, "unnamed")
+    assert fixes["smaller_batch"]["first_choice"]
+    title = fixes["no_autograd"]["title"]
+    assert f":{blamed_line(JOBS, 'unnamed')} " in title and "if it only evaluates" in title
+    assert "if it only evaluates" in finding["summary"]
+
+
+@pytest.mark.parametrize("name", ["policy", "retained", "frozen", "second_stage"])
+def test_needed_or_absent_graphs_are_not_blamed(folder, name):
+    _, finding, fixes = failure(folder, name)
+    assert "no_autograd" not in fixes and fixes["smaller_batch"]["first_choice"]
+    assert "autograd" not in finding["summary"].replace(JOBS.name, "").lower()
+
+
+def test_the_json_follows_its_schema(folder):
+    schema = json.loads((ROOT / "schemas" / "report.schema.json").read_text())
+    jsonschema.validate(analyze(folder / "first_batch.db"), schema)
