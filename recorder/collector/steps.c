@@ -37,10 +37,11 @@ static size_t turn_of(const struct gm_steps *steps, uint64_t optimizer)
 {
     size_t vacant = steps->round.count;
     for (size_t i = 0; i < steps->round.count; i++) {
-        if (steps->round.at[i].optimizer == optimizer)
-            return i;
+        /* The token is an address, and that of a freed optimizer may now be any other's. */
         if (steps->round.at[i].replaced)
             vacant = GM_MIN(vacant, i);
+        else if (steps->round.at[i].optimizer == optimizer)
+            return i;
     }
     return vacant;
 }

@@ -87,6 +87,39 @@ def test_an_optimizer_that_is_made_anew_in_each_step(record, kept):
     assert recording.one("SELECT count(*) FROM steps") == 12
 
 
+@pytest.mark.parametrize("weight", ["same", "new"])
+def test_an_optimizer_that_is_freed_before_the_next_is_made(record, weight):
+    recording = record(
+        """
+        import sys, torch
+        def adapt(weight):
+            torch.optim.SGD([weight], lr=0.1).step()
+        shared, others = torch.zeros(8, requires_grad=True), []
+        for _ in range(12):
+            adapt(shared if sys.argv[1] == "same" else shared.detach().requires_grad_())
+            others.append(object.__new__(torch.optim.SGD))  # It takes the freed one's address.
+        """,
+        weight,
+    )
+    assert recording.one("SELECT count(*) FROM steps") == 12
+
+
+def test_two_optimizers_that_are_made_anew_in_each_epoch(record):
+    recording = record(
+        """
+        import torch
+        weights = [torch.zeros(8, requires_grad=True) for _ in range(2)]
+        for _ in range(4):
+            generator = torch.optim.SGD(weights[:1], lr=0.1)
+            critic = torch.optim.SGD(weights[1:], lr=0.1)
+            for _ in range(3):
+                critic.step()
+                generator.step()
+        """
+    )
+    assert recording.one("SELECT count(*) FROM steps") == 12
+
+
 def test_optimizers_that_are_made_on_first_use_join_the_round(record):
     recording = record(
         """

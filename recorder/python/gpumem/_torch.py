@@ -87,11 +87,17 @@ def _watch_pools(torch: Any) -> None:
             call_after(owner, name, "private pools", send_pools)
 
 
+def _retire_optimizer(token: int) -> None:
+    if _probe.load().recording():
+        _probe.load().replace_optimizer(token)
+
+
 def note_optimizer(optimizer: object, first_parameter: object) -> None:
-    """One that is made anew for the same parameters would seem to take turns with the old one."""
+    """One that is made anew would seem to take turns with the old one, freed or not."""
     old = _optimizers.get(id(first_parameter))
     if old is not None and old is not optimizer:
-        _probe.load().replace_optimizer(id(old))
+        _retire_optimizer(id(old))
+    weakref.finalize(optimizer, _retire_optimizer, id(optimizer)).atexit = False
     _optimizers[id(first_parameter)] = optimizer
 
 
@@ -255,14 +261,17 @@ def send_initial_state(gpu_only: bool) -> None:
         with guarded("the GPU memory that was in use before the start"):
             if torch.cuda.is_initialized() and _uses_caching_allocator(torch):
                 blocks += _state.gpu_blocks(torch)
-                _send_earlier_fractions(torch, {block[0] for block in blocks})
+                for device in {block[0] for block in blocks}:
+                    _send_earlier_use(torch, device)
         with guarded("the CPU tensors from before the start"):
             blocks += () if gpu_only else _state.cpu_blocks(torch)
     _state.send(_state.Purpose.AT_START, blocks)
 
 
-def _send_earlier_fractions(torch: Any, devices: set[int]) -> None:
-    for device in devices if hasattr(torch.cuda, "get_per_process_memory_fraction") else ():
+def _send_earlier_use(torch: Any, device: int) -> None:
+    allocations = torch.cuda.memory_stats(device)["allocation.all.allocated"]
+    _probe.fact(f"allocations_before_gpu:{device}", allocations)
+    if hasattr(torch.cuda, "get_per_process_memory_fraction"):
         fraction = torch.cuda.get_per_process_memory_fraction(device)
         if fraction < 1:
             _send_fraction(fraction, device)
