@@ -169,20 +169,32 @@ static int64_t count_weights(const struct gm_rhythms *rhythms)
     return count;
 }
 
+/* Whether a scan found the stack's blocks in a container with about an item for each pass. */
+static bool fills_container(const struct gm_run *run, uint32_t stack, int64_t passes)
+{
+    gm_vec_each (holding, &run->holdings)
+        if (run->origins.at[holding->origin].stack == stack &&
+            holding->items >= FEWEST_ITERATIONS && llabs(holding->items - passes) <= 1)
+            return true;
+    return false;
+}
+
 /*
  * Within a perceptron an activation follows each linear layer, so two in a row are two passes. They
- * may also be two blocks of one pass, if there are weights enough; that matters once a graph is
- * kept.
+ * may also be two blocks of one pass, if there is a weight for each layer that ran; that matters
+ * once a graph is kept.
  */
 static bool is_wrapped_perceptron(const struct gm_rhythms *rhythms, const struct gm_rhythm *first)
 {
     const struct gm_stacks *stacks = rhythms->stacks;
     const struct gm_frame *frame = &stacks->run->frames.at[stacks->info[first->stack].fallback];
     int64_t passes = first->beats[GM_BEAT_REPEAT].count;
+    int64_t layers = first->beats[GM_BEAT_STACK].count + passes;
     return frame->owner == GM_OWNER_FRAMEWORK &&
            strcmp(gm_basename(gm_run_text(stacks->run, frame->file)), "linear.py") == 0 &&
            first->beats[GM_BEAT_STACK].count >= passes &&
-           (count_weights(rhythms) < 2 * passes || ran_without_autograd(stacks->run, first->stack));
+           (count_weights(rhythms) < layers || ran_without_autograd(stacks->run, first->stack) ||
+            fills_container(stacks->run, first->stack, passes));
 }
 
 /* Looks for a loop whose allocations all come from one line. */
@@ -365,6 +377,15 @@ static bool *find_helpers_calls(const struct gm_stacks *stacks)
     return helpers;
 }
 
+/* Whether a helper ran out of memory in a loop that had gone on for a while without any step. */
+static bool fails_alone(const struct gm_rhythms *rhythms, const bool *helpers,
+                        const struct gm_beats *side, const struct gm_beats *main)
+{
+    return rhythms->ran_out && helpers[rhythms->stacks->info[rhythms->previous_stack].call] &&
+           side->last - main->last >
+               GM_MAX(FEWEST_SIDE_ITERATIONS * usual_gap(side), usual_gap(main));
+}
+
 static void choose_sides(const struct gm_rhythms *rhythms, const candidates *found,
                          const struct gm_beats *main, struct gm_loop_plan *plan)
 {
@@ -374,7 +395,8 @@ static void choose_sides(const struct gm_rhythms *rhythms, const candidates *fou
     gm_vec_each (candidate, found) {
         bool by_helper = helpers[rhythms->stacks->info[candidate->anchor.stack].call];
         bool within = candidate->beats.first < main->last &&
-                      (by_helper || same_loop(&candidate->beats, main));
+                      ((by_helper && !fails_alone(rhythms, helpers, &candidate->beats, main)) ||
+                       same_loop(&candidate->beats, main));
         if (!candidate->optimizer && !within && is_beside(rhythms, &candidate->beats, main))
             gm_vec_push(&beside, *candidate);
     }

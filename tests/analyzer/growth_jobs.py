@@ -331,6 +331,16 @@ def one_line_of_a_perceptron(fixed):
 
 
 @leaking
+def one_line_of_a_deep_perceptron(fixed):
+    """It has more weights than the loop has passes."""
+    layers = [layer for _ in range(14) for layer in (nn.Linear(WIDTH, WIDTH), nn.ReLU())]
+    model, data, kept = nn.Sequential(*layers, nn.Linear(WIDTH, 64)).cuda(), batch(), []
+    with torch.no_grad():
+        for _ in counted(12):
+            kept.append(model(data).cpu() if fixed else model(data))  # blamed
+
+
+@leaking
 def preloaded_batches(fixed):
     model, batches = mlp(), [batch() for _ in range(STEPS)]
     kept = collections.deque(maxlen=1 if fixed else None)
@@ -458,6 +468,19 @@ def gradual_unfreezing():
     for layer in reversed(model):
         layer.requires_grad_(True)
         train(model, optimizer, 5)
+
+
+@healthy
+def federated_rounds():
+    """The list is rebuilt beside its old self, and the last round ends at the top."""
+
+    def local():
+        model, optimizer = setup()
+        train(model, optimizer, 3)
+        return model.state_dict()
+
+    for _ in range(4):
+        _states = [local() for _ in range(4)]
 
 
 @healthy
