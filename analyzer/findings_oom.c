@@ -20,7 +20,8 @@ static void describe_tensors(struct gm_text *text, const struct gm_device_result
 static void blame_growth(struct gm_text *text, const struct gm_device_results *device,
                          const struct gm_failure *failure, const struct gm_growth *growth)
 {
-    gm_text_printf(text, " Memory from %s had grown by %s, at ", growth->blame->label,
+    gm_text_printf(text, " Memory from %s had grown by %s%s, at ", growth->blame->label,
+                   gm_older_beside_leak(device, failure) ? "at least " : "",
                    gm_bytes(growth->bytes).text);
     gm_describe_rate(text, growth);
     if (device->flags & GM_DEVICE_PARTIAL_HISTORY && !growth->loop &&
@@ -213,12 +214,12 @@ static void mention_unseen_start(struct gm_text *text, const struct gm_device_re
                                  const struct gm_failure *failure)
 {
     bool fragmented = failure->cause == GM_OOM_FRAGMENTATION;
-    int64_t unplaced = gm_unplaced_beside_leak(device, failure);
-    if (unplaced && (fragmented || failure->cause == GM_OOM_UNKNOWN))
+    int64_t older = gm_older_beside_leak(device, failure);
+    if (older && (fragmented || failure->cause == GM_OOM_UNKNOWN))
         gm_text_printf(text,
                        " A leak was under way when the history began, and may be the real cause: "
-                       "it may own much of the %s that has no stack.",
-                       gm_bytes(unplaced).text);
+                       "it may own much of the %s from before then.",
+                       gm_bytes(older).text);
     else if (fragmented && device->growth_undecided && device->flags & GM_DEVICE_PARTIAL_HISTORY)
         gm_text_puts(text, " The history is too short to rule out a leak.");
 }

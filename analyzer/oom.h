@@ -72,9 +72,9 @@ const struct gm_keeper *gm_keeper_of(const struct gm_failure *failure,
                                      const struct gm_growth *growth);
 /** The live bytes that have no stack. */
 int64_t gm_unplaced_bytes(const struct gm_failure *failure);
-/** The same, if they are notable and a leak may have made them before the start. */
-int64_t gm_unplaced_beside_leak(const struct gm_device_results *device,
-                                const struct gm_failure *failure);
+/** What a leak may have made before the start, beyond what it is charged with; 0 if little. */
+int64_t gm_older_beside_leak(const struct gm_device_results *device,
+                             const struct gm_failure *failure);
 
 /** Growth was judged, or the job failed in its first two steps, or the last two ended alike. */
 bool gm_is_leak_free(const struct gm_device_results *device, const struct gm_failure *failure);

@@ -37,6 +37,15 @@ int64_t gm_unplaced_bytes(const struct gm_failure *failure)
     return bytes;
 }
 
+/* A last climb that is far longer than the released ones is in both lists, with the same blocks. */
+static bool also_leaks(const struct gm_device_results *device, const struct gm_growth *climb)
+{
+    gm_vec_each (growth, &device->growth)
+        if (growth->blame == climb->blame && 2 * growth->bytes >= climb->bytes)
+            return true;
+    return false;
+}
+
 static void weigh_growth(const struct gm_device_results *device, const struct gm_failure *failure,
                          struct gm_suspects *suspects)
 {
@@ -44,7 +53,7 @@ static void weigh_growth(const struct gm_device_results *device, const struct gm
     int64_t most = 0;
     for (size_t i = 0; i < GM_COUNT(lists); i++) {
         gm_vec_each (growth, lists[i]) {
-            if (growth->library && !gm_is_drivers(device))
+            if ((growth->library && !gm_is_drivers(device)) || (i && also_leaks(device, growth)))
                 continue;
             int64_t held = share_of(&failure->sites, growth);
             const struct gm_keeper *keeper = gm_keeper_of(failure, growth);
@@ -108,11 +117,19 @@ static int64_t if_notable(const struct gm_failure *failure, int64_t bytes, int64
     return bytes > 0 && notable ? bytes : 0;
 }
 
+static bool ran_model_before(const struct gm_device_results *device, int64_t step)
+{
+    gm_vec_each (point, &device->timeline.points)
+        if (point->moment.stage == GM_STAGE_FORWARD && point->moment.step + 2 <= step)
+            return true;
+    return false;
+}
+
 struct gm_surge gm_surge_of(const struct gm_device_results *device,
                             const struct gm_failure *failure)
 {
-    /* Inferred steps may be those of another loop. */
-    if (device->inferred_from)
+    /* Inferred steps may be those of the set-up. */
+    if (device->inferred_from && !ran_model_before(device, failure->moment.step))
         return (struct gm_surge){0};
     int64_t left = 0, peak = 0, finished = 0;
     gm_vec_each (point, &device->step_points) {
@@ -234,24 +251,33 @@ static bool find_culprit(const struct gm_failure *failure, const struct gm_suspe
     return together && together + suspects->available >= failure->requested_bytes;
 }
 
-int64_t gm_unplaced_beside_leak(const struct gm_device_results *device,
-                                const struct gm_failure *failure)
+/* A scan at the failure tells all that a holder has, but for a graph's blocks without stacks. */
+static int64_t may_also_own(const struct gm_failure *failure, const struct gm_growth *growth)
 {
-    bool under_way = false;
-    /* A scan at the failure has told all that a known holder has. */
-    gm_vec_each (growth, &device->growth)
-        under_way |= !growth->harmless && !growth->loop &&
-                     !(growth->holder && failure->keepers.count) &&
-                     gm_was_under_way(growth, device->first_step);
-    if (!under_way || !(device->flags & GM_DEVICE_PARTIAL_HISTORY))
-        return 0;
     int64_t bytes = gm_unplaced_bytes(failure);
+    if (growth->holder && failure->keepers.count && growth->cause != GM_GROWTH_GRAPH) {
+        const struct gm_keeper *keeper = gm_keeper_of(failure, growth);
+        int64_t rest = keeper ? keeper->bytes - growth->bytes : 0;
+        bytes = growth->cause == GM_GROWTH_GROWING_TENSOR ? rest : GM_MIN(bytes, rest);
+    }
+    return growth->most_untold == GM_UNKNOWN ? bytes : GM_MIN(bytes, growth->most_untold);
+}
+
+int64_t gm_older_beside_leak(const struct gm_device_results *device,
+                             const struct gm_failure *failure)
+{
+    if (!(device->flags & GM_DEVICE_PARTIAL_HISTORY))
+        return 0;
+    int64_t bytes = 0;
+    gm_vec_each (growth, &device->growth)
+        if (!growth->harmless && !growth->loop && gm_was_under_way(growth, device->first_step))
+            bytes = GM_MAX(bytes, may_also_own(failure, growth));
     return 10 * bytes >= failure->totals.allocated ? bytes : 0;
 }
 
 bool gm_is_leak_free(const struct gm_device_results *device, const struct gm_failure *failure)
 {
-    if ((device->aged.bytes && !device->growth.count) || gm_unplaced_beside_leak(device, failure))
+    if ((device->aged.bytes && !device->growth.count) || gm_older_beside_leak(device, failure))
         return false;
     if (!device->growth_undecided)
         return true;

@@ -202,6 +202,7 @@ struct gm_growth {
     GM_VEC(struct gm_growing_site) sites; /* Largest first, at most GM_MAX_SHARES. */
     GM_VEC(int64_t) series;               /* All its sites' live bytes, at each step point. */
     int64_t bytes;                        /* Known: what it had gained by the last step. */
+    int64_t most_untold; /* What else it can have gained before a late start, or GM_UNKNOWN. */
     const struct gm_site *caller; /* The line that called the model or function of `blame`. */
     /*
      * Set if it is in another loop than the device's steps, such as an evaluation: a line of that

@@ -181,6 +181,13 @@ const char *gm_run_fact(const struct gm_run *run, uint32_t process, const char *
     return NULL;
 }
 
+int64_t gm_run_amount(const struct gm_run *run, uint32_t process, const char *name)
+{
+    const char *value = gm_run_fact(run, process, name);
+    int64_t amount = value ? strtoll(value, NULL, 10) : GM_UNKNOWN;
+    return amount >= 0 && amount <= GM_MAX_SIZE ? amount : GM_UNKNOWN;
+}
+
 void gm_run_add_notice(struct gm_run *run, uint32_t process, const char *format, ...)
 {
     GM_AUTO(gm_text_deinit) struct gm_text text = {0};

@@ -106,6 +106,8 @@ struct gm_device {
 };
 
 #define GM_STANDIN_NAME "Stand-in GPU"
+/* The start of a fact's name; the device's label follows. */
+#define GM_FACT_ALLOCATIONS_BEFORE "allocations_before_"
 
 enum gm_step_source {
     GM_STEP_OPTIMIZER,
@@ -291,6 +293,8 @@ char *gm_describe_limit(const struct gm_summary *summary);
 void gm_run_add_fact(struct gm_run *run, uint32_t process, const char *name, const char *value);
 /** The latest value of a fact, also from the process that this one was forked from; or NULL. */
 const char *gm_run_fact(const struct gm_run *run, uint32_t process, const char *name);
+/** The same as a number; GM_UNKNOWN if it is missing or out of range. */
+int64_t gm_run_amount(const struct gm_run *run, uint32_t process, const char *name);
 /** Adds a notice, unless the process has the same one. */
 void gm_run_add_notice(struct gm_run *run, uint32_t process, const char *format, ...)
     GM_PRINTF(3, 4);

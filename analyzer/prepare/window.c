@@ -3,6 +3,7 @@
 #include "analyzer/heap.h"
 #include "analyzer/prepare/window_bounds.h"
 #include "analyzer/trimmed.h"
+#include "base/text.h"
 
 typedef GM_VEC(struct gm_event) event_list;
 
@@ -180,12 +181,23 @@ static void keep_steps(struct gm_run *run, const struct window *window)
         (table)->count = kept;                                                                     \
     } while (0)
 
+/* More came before the window than before the recording. */
+static void forget_late_start(struct gm_run *run)
+{
+    size_t kept = 0;
+    gm_vec_each (fact, &run->facts)
+        if (!gm_starts_with(gm_run_text(run, fact->name), GM_FACT_ALLOCATIONS_BEFORE))
+            run->facts.at[kept++] = *fact;
+    run->facts.count = kept;
+}
+
 static void cut_tables(const struct past *past)
 {
     struct gm_run *run = past->run;
     const struct gm_bounds *all = past->window->bounds;
     int64_t shift = (int64_t)past->window->opening.count;
     keep_steps(run, past->window);
+    forget_late_start(run);
     KEEP_ROWS(&run->ooms, all, shift);
     KEEP_ROWS(&run->oom_blocks, all, shift);
     KEEP_ROWS(&run->holdings, all, shift);

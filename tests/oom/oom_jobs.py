@@ -13,6 +13,7 @@ import pickle
 import subprocess
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import torch
@@ -198,6 +199,55 @@ def outsized_batch_beside_a_table():
 def resumed():
     kept.append(take(1500))
     resume(mlp(16, 2048), rows=8)
+
+
+@job
+def loaded_before_the_model_is_moved():
+    kept.append(take(1500))
+    model = nn.Sequential(*(nn.Linear(2048, 2048) for _ in range(16)))
+    torch.save(model.state_dict(), "early.pt")
+    checkpoint = torch.load("early.pt", map_location="cuda")
+    os.remove("early.pt")
+    model.load_state_dict(checkpoint)
+    model.cuda()
+
+
+@job
+def outsized_batch_in_inference():
+    kept.append(take(1200))
+    model = nn.Sequential(nn.Linear(256, 4096), nn.GELU(), nn.Linear(4096, 256)).cuda()
+    with torch.no_grad():
+        for rows in [500, 400, 600] * 4 + [25_000]:
+            data = torch.empty(rows, 256, device="cuda")
+            model(data)
+
+
+@job
+def predictions_beside_a_larger_model():
+    """There are weights enough for one long pass, but a list has an item for each."""
+    kept.append(mlp(100, 16))
+    model = nn.Sequential(nn.Linear(256, 4096), nn.ReLU(), nn.Linear(4096, 10)).cuda()
+    data, outputs = torch.empty(8192, 256, device="cuda"), []
+    while True:
+        outputs.append(model(data))
+
+
+@job
+def leak_in_a_worker_between_epochs():
+    def compare(count):
+        similarities = []
+        for _ in range(count):
+            queries = take(1)
+            similarities.append(queries.repeat(32))
+
+    model = mlp(2, 256)
+    optimizer = torch.optim.SGD(model.parameters(), lr=0.1)
+    with ThreadPoolExecutor(1) as pool:
+        for count in (10, 10, 100):
+            for _ in range(10):
+                model(torch.empty(64, 256, device="cuda")).sum().backward()
+                optimizer.step()
+            pool.submit(compare, count).result()
 
 
 @job

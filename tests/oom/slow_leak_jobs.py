@@ -69,6 +69,35 @@ def preloaded(name):
             take(600)
 
 
+def prefilled(name):
+    """The items that were there before the first step are just like those that are added."""
+    buffer = [take(0.25) for _ in range(1600)]
+    for step in steps(name, start_at=0):
+        buffer.append(take(0.25))
+        for _ in range(20):
+            take(1)
+        if step == 30:
+            take(800)
+
+
+def nested(name):
+    """An item is an epoch's list."""
+    history = []
+    for step in steps(name, start_at=900):
+        if step % 5 == 0:
+            history.append([])
+        history[-1].append(take(1))
+
+
+def rebuilt_and_used(name):
+    """The request that fails is another line's."""
+    bank = take(1)
+    for _ in steps(name, start_at=200):
+        bank = torch.cat([bank, take(1)])
+        _copies = bank + 1, bank + 2
+        del _copies
+
+
 def run_job(name):
     torch.cuda.memory._record_memory_history(stacks="python", max_entries=400)
     torch._C._cuda_attach_out_of_memory_observer(
@@ -79,4 +108,5 @@ def run_job(name):
     gpumem.stop()
 
 
-run_each(["container", "whole", "rebuilt", "too_large", "preloaded"], run_job)
+JOBS = container, whole, rebuilt, too_large, preloaded, prefilled, nested, rebuilt_and_used
+run_each([job.__name__ for job in JOBS], run_job)

@@ -28,6 +28,10 @@ CASES = {
     "outsized_batch_with_some_waste": ("working_set", "smaller_batch", "unknown"),
     "outsized_batch_beside_a_table": ("working_set", "smaller_batch", "unknown"),
     "resumed": ("working_set", "checkpoint_on_cpu", "unknown"),
+    "loaded_before_the_model_is_moved": ("working_set", "checkpoint_on_cpu", "unknown"),
+    "outsized_batch_in_inference": ("working_set", "smaller_batch", "unknown"),
+    "predictions_beside_a_larger_model": ("growth", "stop_growth", "unknown"),
+    "leak_in_a_worker_between_epochs": ("growth", "stop_growth", "growth"),
     "resumed_with_too_large_a_batch": ("working_set", "smaller_batch", "unknown"),
     "first_pass_through_blocks": ("working_set", "smaller_batch", "unknown"),
     "two_leaks": ("growth", "stop_growth", "growth"),
@@ -152,6 +156,11 @@ def test_a_step_far_above_the_others_is_pointed_out(runs):
     [outsized], [plain] = map(runs.findings, ["outsized_batch_with_some_waste", "second_step"])
     assert "no earlier one more than" in outsized["summary"]
     assert "no earlier one" not in plain["summary"]
+
+
+def test_a_climb_that_ends_as_a_leak_counts_once(runs):
+    oom = runs.oom("leak_in_a_worker_between_epochs")
+    assert oom["fixes"][0]["bytes"] == pytest.approx(oom["ledger"]["tensors"], rel=0.05)
 
 
 def test_no_leak_is_given_more_steps_after_the_oom(runs):
