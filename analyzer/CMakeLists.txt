@@ -10,7 +10,8 @@ add_library(
   findings_oom.c findings_replay.c flame.c fragmentation.c growth.c growth_cause.c growth_fate.c
   heap.c inputs.c layout.c loop.c oom.c peaks.c results.c rhythm.c segment_map.c shares.c stacks.c
   timeline.c trend.c)
-target_sources(gm_analyzer PRIVATE ledger.c oom_cause.c oom_remedies.c readings.c space_history.c)
+target_sources(gm_analyzer PRIVATE ledger.c oom_cause.c oom_remedies.c oom_suspects.c readings.c
+    space_history.c)
 target_sources(
   gm_analyzer
   PRIVATE findings_build.c findings_habits.c findings_peak.c makeup/classify.c makeup/habits.c
