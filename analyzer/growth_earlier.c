@@ -23,7 +23,20 @@ static int64_t older_alike(const struct gm_stacks *stacks,
     return bytes;
 }
 
-/* What it would have gained at its present pace in all the allocations before a late start. */
+/* The events of the lightest step, since others may hold an evaluation; or GM_UNKNOWN. */
+static int64_t lightest_step(const struct gm_device_results *device)
+{
+    int64_t least = GM_UNKNOWN;
+    for (size_t i = 1; i < device->step_points.count; i++) {
+        const struct gm_step_point *point = &device->step_points.at[i];
+        int64_t events =
+            (point->position - point[-1].position) / GM_MAX(point->step - point[-1].step, 1);
+        least = least == GM_UNKNOWN ? events : GM_MIN(least, events);
+    }
+    return least;
+}
+
+/* What it would have gained if all allocations before a late start had been such steps. */
 static int64_t most_before(const struct gm_census *census, const struct gm_device_results *device,
                            const struct gm_growth *growth)
 {
@@ -31,48 +44,37 @@ static int64_t most_before(const struct gm_census *census, const struct gm_devic
     const char *fact = gm_results_format(census->stacks->results, "%s%s",
                                          GM_FACT_ALLOCATIONS_BEFORE, device->label);
     int64_t before = gm_run_amount(run, run->devices.at[census->device].process, fact);
-    if (before == GM_UNKNOWN || !device->allocations)
+    int64_t events = lightest_step(device);
+    if (before == GM_UNKNOWN || events <= 0 || growth->loop)
         return GM_UNKNOWN;
-    double most = LEEWAY * (double)growth->bytes * (double)before / (double)device->allocations;
-    return (int64_t)GM_MIN(most, (double)GM_MAX_SIZE);
+    /* An allocation and its free are two events. */
+    double steps = 2 * (double)before / (double)events;
+    return (int64_t)GM_MIN(LEEWAY * steps * (double)growth->bytes_per_step, (double)GM_MAX_SIZE);
 }
 
-/* Far more than the leak can have gained was put there beforehand, and hides what it did gain. */
-static int64_t within_reach(int64_t older, int64_t most)
-{
-    return older / 2 <= most ? GM_MIN(older, most) : 0;
-}
-
-/* A rebuilt tensor may have started large. With nothing to bound it, only a failed rebuild counts.
- */
+/* A rebuilt tensor may have started large, so its size counts only if it is the failed request. */
 static int64_t older_part_of_tensor(const struct gm_failure *failure,
-                                    const struct gm_growth *growth, int64_t most)
+                                    const struct gm_growth *growth)
 {
-    if (!failure)
-        return 0;
-    if (most != GM_UNKNOWN && growth->series.count)
-        return within_reach(*gm_vec_last(&growth->series) - growth->bytes, most);
-    return failure->site == growth->blame ? failure->requested_bytes - growth->bytes : 0;
+    return failure && failure->site == growth->blame ? failure->requested_bytes - growth->bytes : 0;
 }
 
 /*
  * After a late start the older blocks have no stacks, and only their holder ties them to the leak.
- * A container may have been filled beforehand. With nothing else to bound the gain, an item counts
- * for no more than a period's.
+ * A container may have been filled beforehand, so an item counts for no more than a period's gain.
  */
-static int64_t older_in_holder(const struct gm_failure *failure, const struct gm_growth *growth,
-                               int64_t most)
+static int64_t older_in_holder(const struct gm_failure *failure, const struct gm_growth *growth)
 {
     const struct gm_keeper *keeper = failure ? gm_keeper_of(failure, growth) : NULL;
     if (!keeper)
         return 0;
-    int64_t older = GM_MIN(keeper->bytes - growth->bytes, gm_unplaced_bytes(failure));
-    if (most != GM_UNKNOWN)
-        return within_reach(older, most);
-    double by_items = LEEWAY * (double)keeper->items * (double)growth->bytes_per_step *
-                      (double)growth->period_steps;
+    double held = (double)keeper->bytes;
+    double most = LEEWAY * (double)keeper->items * (double)growth->bytes_per_step *
+                  (double)growth->period_steps;
     bool is_chain = growth->cause == GM_GROWTH_GRAPH && keeper->items == GM_UNKNOWN;
-    return is_chain || (double)keeper->bytes <= by_items ? older : 0;
+    if (!is_chain && held > most)
+        return 0;
+    return GM_MIN(keeper->bytes - growth->bytes, gm_unplaced_bytes(failure));
 }
 
 void gm_growth_add_earlier(const struct gm_growth_scan *scan,
@@ -85,14 +87,19 @@ void gm_growth_add_earlier(const struct gm_growth_scan *scan,
         return;
     const struct gm_failure *failure = device->ooms.count ? gm_vec_last(&device->ooms) : NULL;
     bool rebuilt = growth->cause == GM_GROWTH_GROWING_TENSOR;
-    int64_t seen = growth->bytes, most = most_before(scan->census, device, growth);
-    int64_t older = rebuilt ? older_part_of_tensor(failure, growth, most)
-                            : older_alike(scan->heap->stacks, evidence);
+    int64_t seen = growth->bytes;
+    int64_t older =
+        rebuilt ? older_part_of_tensor(failure, growth) : older_alike(scan->heap->stacks, evidence);
     if (growth->series.count)
         older = GM_MIN(older, *gm_vec_last(&growth->series) - growth->bytes);
     growth->bytes += GM_MAX(older, 0);
     if (!rebuilt)
-        growth->bytes += GM_MAX(older_in_holder(failure, growth, most), 0);
-    if (most != GM_UNKNOWN)
-        growth->most_untold = GM_MAX(seen + most - growth->bytes, 0);
+        growth->bytes += GM_MAX(older_in_holder(failure, growth), 0);
+    int64_t most = most_before(scan->census, device, growth);
+    if (most == GM_UNKNOWN)
+        return;
+    /* More than there was time for was put there beforehand, and hides what the leak did gain. */
+    if (growth->bytes > seen + most)
+        growth->bytes = seen;
+    growth->most_untold = seen + most - growth->bytes;
 }

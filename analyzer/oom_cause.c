@@ -35,10 +35,10 @@ static int64_t waste_part(const struct gm_device_results *device, const struct g
 }
 
 static bool graphs_outweigh(const struct gm_device_results *device,
-                            const struct gm_failure *failure, int64_t bytes)
+                            const struct gm_failure *failure, int64_t waste)
 {
     struct gm_untrained graphs = gm_untrained_at(device, failure);
-    return graphs.evaluates && graphs.bytes > bytes;
+    return graphs.evaluates && graphs.bytes > waste;
 }
 
 bool gm_waste_matters(const struct gm_device_results *device, const struct gm_failure *failure)
@@ -59,8 +59,7 @@ static void weigh(const struct gm_device_results *device, const struct gm_failur
     /* A leak answers for what it pins, unless that is far more than it holds. */
     int64_t pinned = suspects->pinned <= 4 * suspects->grown ? suspects->pinned : 0;
     int64_t waste = suspects->waste - pinned;
-    if (50 * suspects->grown >= failure->totals.allocated &&
-        !graphs_outweigh(device, failure, 2 * suspects->grown))
+    if (50 * suspects->grown >= failure->totals.allocated)
         bytes[GM_OOM_GROWTH] = suspects->grown + pinned;
     if (waste_part(device, failure) * waste >= failure->totals.reserved &&
         20 * waste >= suspects->room && !graphs_outweigh(device, failure, waste))

@@ -185,14 +185,23 @@ static int64_t beyond_gradients(const struct gm_makeup *makeup, int64_t backward
     return makeup->known && 4 * most < backward ? backward - most : 0;
 }
 
-/* It comes first only if the loading or the set-up failed: what a pass needs is not known. */
+/* The line that puts a checkpoint's model on the card needs no more than the checkpoint has. */
+static bool moves_its_model(const struct gm_failure *failure, int64_t checkpoint)
+{
+    int64_t needed = failure->requested_bytes;
+    gm_vec_each (share, &failure->sites)
+        needed += share->site == failure->site ? share->bytes : 0;
+    return failure->moment.stage == GM_STAGE_NONE && failure->moment.step <= 0 &&
+           needed <= checkpoint;
+}
+
+/* It comes first only if loading it or its model failed: what a pass needs is not known. */
 static void against_the_checkpoint(const struct patient *patient)
 {
     const struct gm_failure *failure = patient->failure;
     int64_t bytes = gm_checkpoint_at(patient->device, failure);
-    bool in_set_up = failure->moment.stage == GM_STAGE_NONE && failure->moment.step <= 0 &&
-                     bytes >= failure->requested_bytes;
-    bool enough = in_set_up || failure->site == patient->device->makeup.checkpoint.site;
+    bool enough =
+        failure->site == patient->device->makeup.checkpoint.site || moves_its_model(failure, bytes);
     offer(patient, enough ? GM_OOM_WORKING_SET : GM_OOM_CAUSE_COUNT,
           (struct gm_remedy){"checkpoint_on_cpu", "Load the checkpoint onto the CPU",
                              say(patient, GM_FIX_CHECKPOINT_ON_GPU), .bytes = bytes,

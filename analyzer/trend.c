@@ -85,12 +85,8 @@ static void follow_climb(struct gm_track *track, struct gm_level level, enum gm_
     }
 }
 
-static void follow_noise(struct gm_track *track, int64_t step, int64_t before, int64_t value)
+static void follow_noise(struct gm_track *track, int64_t before, int64_t value)
 {
-    if (value >= track->highest && value > before) {
-        track->regained = value == track->highest;
-        track->highest_step = track->regained ? track->highest_step : step;
-    }
     track->highest = GM_MAX(track->highest, value);
     track->dips += value < before;
     track->deepest_dip = GM_MAX(track->deepest_dip, track->highest - value);
@@ -127,8 +123,7 @@ void gm_trend_add(struct gm_trend *trend, struct gm_level level, int64_t volume)
         climb_stairs(track, level, measure);
         if (level.step > 0) {
             follow_climb(track, level, measure);
-            follow_noise(track, level.step, measure_of(&trend->now, measure),
-                         measure_of(&level, measure));
+            follow_noise(track, measure_of(&trend->now, measure), measure_of(&level, measure));
         } else {
             track->base = measure_of(&level, measure);
             track->base_bytes = bytes_of(&level, measure);
@@ -276,14 +271,6 @@ static bool beats_chance(const struct gm_track *track, struct flight flight,
     return rises >= CONVINCING_RISES || part * (span + span / (rises - 1)) >= steps;
 }
 
-/* A list that is rebuilt beside its old self fills once, and then only comes back to its top. */
-static bool only_refills(const struct gm_track *track, struct flight flight, int64_t steps)
-{
-    int64_t idle = steps - track->highest_step;
-    return track->regained && flight.last->level.step > track->highest_step && 3 * idle >= steps &&
-           (double)idle > 2 * gap_of(flight.first, flight.last);
-}
-
 static struct gm_slope slope_of(struct flight flight, enum gm_measure measure, int64_t steps)
 {
     const struct gm_level *first = &flight.first->level, *last = &flight.last->level;
@@ -317,8 +304,7 @@ struct gm_slope gm_trend_floor(const struct gm_trend *trend, enum gm_measure mea
         flight.last <= flight.first)
         return (struct gm_slope){0};
     flight = trim_start(flight);
-    if (rises_of(flight) < fewest_rises || (!sawtooth && only_refills(track, flight, steps)) ||
-        !beats_chance(track, flight, measure, steps, sawtooth))
+    if (rises_of(flight) < fewest_rises || !beats_chance(track, flight, measure, steps, sawtooth))
         return (struct gm_slope){0};
     return slope_of(flight, measure, steps);
 }

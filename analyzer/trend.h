@@ -38,8 +38,6 @@ struct gm_track {
     int64_t base_bytes;
     struct gm_teeth teeth;
     int64_t highest, dips, deepest_dip; /* The noise: how often and how far it fell back. */
-    int64_t highest_step;               /* The first at that level. */
-    bool regained;                      /* It has come back to that level from below. */
 };
 
 /** A zeroed one is a site that has held nothing. */

@@ -221,7 +221,7 @@ static bool has_trained(const struct gm_habits *habits, const struct gm_site *si
     return false;
 }
 
-/* A name alone is not enough: policies and meta-learners train through an evaluate(). */
+/* A name alone is not enough: policies and architecture searches train through an evaluate(). */
 static struct gm_untrained untrained_at_oom(const struct gm_habits *habits)
 {
     const struct gm_passes *passes = &habits->classifier->passes;
@@ -235,10 +235,12 @@ static struct gm_untrained untrained_at_oom(const struct gm_habits *habits)
     struct gm_stacks *stacks = stacks_of(habits);
     uint32_t stack = (uint32_t)gm_map_key(&habits->callers, largest);
     const struct gm_site *site = gm_stacks_site(stacks, stack);
-    bool settled = passes->step >= SETTLED_STEPS && has_trained(habits, NULL);
-    bool evaluates =
-        drops_its_graphs(largest) || (settled && stacks->traits[stack].flags & GM_TRAIT_EVALUATION);
-    if (!evaluates && (!settled || has_trained(habits, site)))
+    bool is_new =
+        passes->step >= SETTLED_STEPS && has_trained(habits, NULL) && !has_trained(habits, site);
+    bool piles_up =
+        is_new && largest->calls >= 2 && stacks->traits[stack].flags & GM_TRAIT_EVALUATION;
+    bool evaluates = piles_up || drops_its_graphs(largest);
+    if (!evaluates && !is_new)
         return (struct gm_untrained){0};
     return (struct gm_untrained){site, largest->bytes_at_oom, evaluates};
 }

@@ -78,15 +78,18 @@ static uint32_t traits_of_source(const char *source)
 
 static uint32_t traits_of_frame(const struct gm_run *run, const struct gm_frame *frame)
 {
-    static const char *const evaluations[] = {"evaluat", "validat", "eval_", NULL};
+    static const char *const evaluations[] = {"evaluat", "validat", "_eval_", NULL};
     if (frame->kind != GM_FRAME_PYTHON)
         return 0;
     const char *function = gm_run_text(run, frame->function);
     uint32_t flags = traits_of_source(gm_run_text(run, frame->source));
     flags |= strcmp(function, "forward") == 0 ? GM_TRAIT_MODULE : 0;
     flags |= gm_ends_with(function, "closure") ? GM_TRAIT_CLOSURE : 0;
-    if (frame->owner == GM_OWNER_USER)
-        return flags | (has_any(function, SIZE_MAX, evaluations) ? GM_TRAIT_EVALUATION : 0);
+    if (frame->owner == GM_OWNER_USER) {
+        bool evaluates =
+            gm_starts_with(function, "eval_") || has_any(function, SIZE_MAX, evaluations);
+        return flags | (evaluates ? GM_TRAIT_EVALUATION : 0);
+    }
 
     GM_AUTO(gm_free) char *file = gm_strdup(gm_run_text(run, frame->file));
     for (char *slash = file; (slash = strchr(slash, '\\'));)

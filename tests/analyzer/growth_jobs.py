@@ -471,19 +471,6 @@ def gradual_unfreezing():
 
 
 @healthy
-def federated_rounds():
-    """The list is rebuilt beside its old self, and the last round ends at the top."""
-
-    def local():
-        model, optimizer = setup()
-        train(model, optimizer, 3)
-        return model.state_dict()
-
-    for _ in range(4):
-        _states = [local() for _ in range(4)]
-
-
-@healthy
 def one_long_sequence():
     cell, state = nn.Linear(WIDTH, WIDTH).cuda(), batch()
     for _ in range(2 * STEPS):

@@ -62,17 +62,16 @@ def first_batch(autograd):
 
 @job
 def beside_waste(autograd):
-    """Waste would meet the request, and so would what a list has gathered in a loop."""
+    """The waste is over a tenth, and would meet the request."""
 
     def evaluate(model):
-        model(batch(14_000))  # blamed
+        return [model(batch(7000)) for _ in range(2)]  # blamed
 
-    model, pins = trained(), []
+    model = trained()
     torch.cuda.empty_cache()
-    for _ in range(6):
-        batch(50 * 256)
-        pins += [batch(12 * 256) for _ in range(4)]
-    del pins[1::4], pins[1::3], pins[1::2]
+    with torch.cuda.stream(torch.cuda.Stream()):
+        batch(200 * 256)
+        _pin = batch(512)
     with autograd:
         evaluate(model)
 
@@ -91,6 +90,17 @@ def unnamed(autograd):
     model = trained()
     with autograd:
         model(batch(20_000))  # blamed
+
+
+@job
+def retrieval(_):
+    """Its name only ends in those letters."""
+
+    def retrieval_loss(model):
+        return [model(batch(9000)) for _ in range(2)]  # blamed
+
+    first, second = retrieval_loss(trained())
+    (first * second).sum().backward()
 
 
 @job
@@ -135,17 +145,17 @@ def frozen(_):
 
 @job
 def second_stage(_):
-    """The same line trains on, called from elsewhere."""
+    """The same line trains on, called from elsewhere and under a name for evaluation."""
 
-    def train(rows):
+    def cross_validate(rows):
         for _ in range(5):
             model(batch(rows)).sum().backward()
             optimizer.step()
 
     model = network()
     optimizer = torch.optim.SGD(model.parameters(), lr=0.1)
-    train(2000)
-    train(20_000)
+    cross_validate(2000)
+    cross_validate(20_000)
 
 
 def run_job(name):

@@ -213,6 +213,17 @@ def loaded_before_the_model_is_moved():
 
 
 @job
+def tables_beside_a_checkpoint():
+    """Without the checkpoint the request would fit, but not the next ones."""
+    model = mlp(8, 2048)
+    torch.save(model.state_dict(), "small.pt")
+    kept.append(torch.load("small.pt"))
+    os.remove("small.pt")
+    model.load_state_dict(kept[-1])
+    nn.ModuleList(nn.Embedding(25_600, 1024, device="cuda") for _ in range(30))
+
+
+@job
 def outsized_batch_in_inference():
     kept.append(take(1200))
     model = nn.Sequential(nn.Linear(256, 4096), nn.GELU(), nn.Linear(4096, 256)).cuda()

@@ -80,6 +80,15 @@ def prefilled(name):
             take(800)
 
 
+def evaluated(name):
+    """One step has far more allocations than all that came before the start."""
+    outputs = []
+    for step in steps(name, start_at=900):
+        outputs.append(take(1))
+        for _ in range(5000 if step == 920 else 0):
+            take(0.01)
+
+
 def nested(name):
     """An item is an epoch's list."""
     history = []
@@ -108,5 +117,6 @@ def run_job(name):
     gpumem.stop()
 
 
-JOBS = container, whole, rebuilt, too_large, preloaded, prefilled, nested, rebuilt_and_used
+JOBS = [container, whole, rebuilt, too_large, preloaded]
+JOBS += [prefilled, evaluated, nested, rebuilt_and_used]
 run_each([job.__name__ for job in JOBS], run_job)

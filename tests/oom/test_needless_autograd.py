@@ -8,7 +8,7 @@ import pytest
 from support import LIB, PYTHON, ROOT, STANDIN, analyze, blamed_line, run
 
 JOBS = Path(__file__).with_name("autograd_jobs.py")
-EVALUATIONS = ["summed_losses", "first_batch", "beside_waste", "inference"]
+EVALUATIONS = ["summed_losses", "beside_waste", "inference"]
 
 
 @pytest.fixture(scope="module")
@@ -40,7 +40,7 @@ def test_the_call_is_blamed_and_not_the_batch(folder, name):
     assert "larger batch" not in finding["summary"]
 
 
-@pytest.mark.parametrize("name", [*EVALUATIONS, "unnamed"])
+@pytest.mark.parametrize("name", [*EVALUATIONS, "first_batch", "unnamed"])
 def test_the_advice_makes_it_fit(folder, name):
     [device] = analyze(folder / f"{name}-fixed.db")["devices"]
     assert device["ooms"] == [] and device["peak"]["allocated_bytes"] > 0
@@ -48,14 +48,15 @@ def test_the_advice_makes_it_fit(folder, name):
 
 def test_the_graphs_outweigh_waste_that_would_have_met_the_request(folder):
     oom = failure(folder, "beside_waste")[0]
-    assert oom["ledger"]["stranded"] > max(oom["requested_bytes"], oom["capacity_bytes"] / 10)
+    assert oom["ledger"]["other_streams"] > max(oom["requested_bytes"], oom["capacity_bytes"] / 10)
 
 
-def test_a_new_line_that_may_be_about_to_train_gets_both_readings(folder):
-    _, finding, fixes = failure(folder, "unnamed")
+@pytest.mark.parametrize("name", ["first_batch", "unnamed", "retrieval"])
+def test_a_new_line_that_may_be_about_to_train_gets_both_readings(folder, name):
+    _, finding, fixes = failure(folder, name)
     assert fixes["smaller_batch"]["first_choice"]
     title = fixes["no_autograd"]["title"]
-    assert f":{blamed_line(JOBS, 'unnamed')} " in title and "if it only evaluates" in title
+    assert f":{blamed_line(JOBS, name)} " in title and "if it only evaluates" in title
     assert "if it only evaluates" in finding["summary"]
 
 

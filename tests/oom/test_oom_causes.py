@@ -29,6 +29,7 @@ CASES = {
     "outsized_batch_beside_a_table": ("working_set", "smaller_batch", "unknown"),
     "resumed": ("working_set", "checkpoint_on_cpu", "unknown"),
     "loaded_before_the_model_is_moved": ("working_set", "checkpoint_on_cpu", "unknown"),
+    "tables_beside_a_checkpoint": ("working_set", "smaller_tensors", "unknown"),
     "outsized_batch_in_inference": ("working_set", "smaller_batch", "unknown"),
     "predictions_beside_a_larger_model": ("growth", "stop_growth", "unknown"),
     "leak_in_a_worker_between_epochs": ("growth", "stop_growth", "growth"),

@@ -48,7 +48,7 @@ def test_a_leak_answers_for_what_it_gathered_before(folder, form):
     assert growth["holder"] == (None if form == "snapshot" else "container.outputs")
 
 
-@pytest.mark.parametrize("file", ["rebuilt.pickle", "rebuilt.db", "rebuilt_and_used.db"])
+@pytest.mark.parametrize("file", ["rebuilt.pickle", "rebuilt.db"])
 def test_a_rebuilt_tensor_has_grown_by_its_size(folder, file):
     device, _ = failure(folder / file)
     [growth], [oom] = device["growth"], device["ooms"]
@@ -70,20 +70,24 @@ def test_a_leak_does_not_answer_for_what_was_there_from_the_start(folder, form, 
     assert [oom["cause"] for oom in device["ooms"]] == [cause]
 
 
-def test_the_allocations_before_a_late_start_bound_what_a_holder_gained(folder):
-    device, _ = failure(folder / "nested.db")
-    assert [oom["cause"] for oom in device["ooms"]] == ["growth"]
-    assert device["growth"][0]["bytes"] == pytest.approx((900 + device["steps"]) * MIB, rel=0.01)
+def test_a_holder_is_not_charged_with_more_than_there_was_time_for(folder):
     device, _ = failure(folder / "prefilled.db")
     assert [oom["cause"] for oom in device["ooms"]] == ["working_set"]
     assert device["growth"][0]["bytes"] == pytest.approx(7.5 * MIB, rel=0.05)
 
 
-def test_without_that_bound_the_gain_is_given_as_a_least_figure(folder):
-    step = failure(folder / "nested.db")[0]["steps"]
-    device, summary = failure("--steps", f"{step - 12}:", folder / "nested.db")
-    assert [oom["cause"] for oom in device["ooms"]] == ["growth"]
-    assert "by at least 75.0 MiB" in summary and "at least" not in failure(folder / "nested.db")[1]
+def test_an_evaluation_does_not_shorten_that_time(folder):
+    device, summary = failure(folder / "evaluated.db")
+    assert [oom["cause"] for oom in device["ooms"]] == ["growth"] and "at least" not in summary
+    assert device["growth"][0]["bytes"] == pytest.approx((900 + device["steps"]) * MIB, rel=0.01)
+
+
+@pytest.mark.parametrize("name", ["nested", "rebuilt_and_used"])
+def test_what_else_a_leak_may_own_is_not_passed_over(folder, name):
+    device, summary = failure(folder / f"{name}.db")
+    [oom] = device["ooms"]
+    words = {"growth": "had grown by at least", "unknown": "may be the real cause"}
+    assert words[oom["cause"]] in summary
 
 
 def test_a_known_holder_clears_a_small_leak(folder):
