@@ -96,11 +96,10 @@ void gm_find_host_growth(struct gm_results *results, const struct gm_device_resu
             gm_bytes(host->bytes_per_step).text, gm_bytes(host->bytes).text,
             host->holder ? " " : "");
     if (host->holder) {
-        gm_text_printf(
-            &text,
-            "%s keeps the autograd graphs of earlier steps, %s nodes by step %s. "
-            "Backward has freed their tensors, but the nodes take ever more host memory.",
-            host->holder, gm_thousands(host->nodes).text, gm_thousands(host->step).text);
+        gm_text_printf(&text,
+                       "%s keeps the autograd graphs of earlier steps, %s nodes by step %s. "
+                       "Their nodes take ever more host memory, even without tensors.",
+                       host->holder, gm_thousands(host->nodes).text, gm_thousands(host->step).text);
         gm_text_printf(&fix, "Give %s loss.item() or tensor.detach(), not the tensor itself.",
                        host->holder);
     } else {

@@ -367,6 +367,16 @@ def summed_number():
 
 
 @other
+def summed_norms():
+    """No backward pass goes through the kept graphs."""
+    (model, optimizer), norms = setup(), 0
+    weight = torch.ones(WIDTH, device=DEVICE, requires_grad=True)
+    for x, y in loader(30):
+        learn(optimizer, model(x), y)
+        norms += sum(weight.sum() for _ in range(16))
+
+
+@other
 def marks_and_evaluation():
     import gpumem
 

@@ -163,6 +163,12 @@ def test_a_summed_loss_takes_host_memory(runs):
     assert [f for f in runs.of("summed_number")[1] if "growth" in f["kind"]] == []
 
 
+def test_graphs_without_tensors_are_not_said_to_have_had_a_backward_pass(runs):
+    summary = runs.finding("summed_norms", "host_growth")["summary"]
+    assert summary.startswith("summed_norms.norms keeps the autograd graphs")
+    assert "backward" not in summary.lower()
+
+
 @pytest.mark.parametrize(
     ("name", "mib", "severities"),
     [
