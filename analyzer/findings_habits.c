@@ -1,5 +1,6 @@
 /* Findings on habits that waste memory or time without leaking. */
 #include "analyzer/findings.h"
+#include "analyzer/shares.h"
 
 enum {
     LEAST_BYTES = 1 << 20,
@@ -75,10 +76,10 @@ static bool has_spare_checkpoint(const struct gm_device_results *device)
 
 int64_t gm_checkpoint_at(const struct gm_device_results *device, const struct gm_failure *failure)
 {
-    gm_vec_each (share, &failure->sites)
-        if (share->site == device->makeup.checkpoint.site && has_spare_checkpoint(device))
-            return GM_MIN(share->bytes, device->makeup.checkpoint.bytes);
-    return 0;
+    if (!has_spare_checkpoint(device))
+        return 0;
+    int64_t bytes = gm_share_at(&failure->sites, device->makeup.checkpoint.site);
+    return GM_MIN(bytes, device->makeup.checkpoint.bytes);
 }
 
 static void find_checkpoint(struct gm_results *results, const struct gm_device_results *device)

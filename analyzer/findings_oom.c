@@ -180,10 +180,9 @@ static void mention_surge(struct gm_text *text, const struct gm_device_results *
 }
 
 /* Where that is no more than possible, or is not the cause. */
-static void mention_graphs(struct gm_text *text, const struct gm_device_results *device,
-                           const struct gm_failure *failure)
+static void mention_graphs(struct gm_text *text, const struct gm_failure *failure,
+                           struct gm_untrained graphs)
 {
-    struct gm_untrained graphs = gm_untrained_at(device, failure);
     if (graphs.site && failure->cause != GM_OOM_GROWTH)
         gm_text_printf(text,
                        " Autograd kept %s for the model's call at %s, which no backward pass had "
@@ -192,17 +191,15 @@ static void mention_graphs(struct gm_text *text, const struct gm_device_results 
 }
 
 /* The line whose needless graphs are the whole explanation, or NULL. */
-static const struct gm_site *needless_call(const struct gm_device_results *device,
-                                           const struct gm_failure *failure)
+static const struct gm_site *needless_call(const struct gm_failure *failure,
+                                           struct gm_untrained graphs)
 {
-    struct gm_untrained graphs = gm_untrained_at(device, failure);
     return graphs.evaluates && failure->cause == GM_OOM_WORKING_SET ? graphs.site : NULL;
 }
 
-static void blame_graphs(struct gm_text *text, const struct gm_device_results *device,
-                         const struct gm_failure *failure)
+static void blame_graphs(struct gm_text *text, const struct gm_failure *failure,
+                         struct gm_untrained graphs)
 {
-    struct gm_untrained graphs = gm_untrained_at(device, failure);
     gm_text_printf(text,
                    " The model is called with autograd on at %s, and no backward pass has "
                    "followed it. Its graphs kept %s of the %s in tensors.",
@@ -227,11 +224,11 @@ static void mention_unseen_start(struct gm_text *text, const struct gm_device_re
 static void explain(struct gm_text *text, const struct gm_device_results *device,
                     const struct gm_failure *failure)
 {
-    if (needless_call(device, failure)) {
-        blame_graphs(text, device, failure);
+    struct gm_suspects suspects = gm_suspects_of(device, failure);
+    if (needless_call(failure, suspects.graphs)) {
+        blame_graphs(text, failure, suspects.graphs);
         return;
     }
-    struct gm_suspects suspects = gm_suspects_of(device, failure);
     struct gm_label card = gm_bytes(failure->capacity_bytes);
     switch (failure->cause) {
     case GM_OOM_GROWTH:
@@ -272,7 +269,7 @@ static void explain(struct gm_text *text, const struct gm_device_results *device
         admit_doubt(text, device, failure, &suspects);
     }
     mention_surge(text, device, failure);
-    mention_graphs(text, device, failure);
+    mention_graphs(text, failure, suspects.graphs);
     mention_unseen_start(text, device, failure);
     mention_list(text, failure, suspects.waste);
 }
@@ -334,10 +331,10 @@ static void add_failure(struct gm_results *results, const struct gm_device_resul
     const char *fix = gm_blame_exception(&text, failure);
     if (failure->survived)
         gm_text_puts(&text, " The job caught the error and carried on.");
-    const struct gm_growth *growth = failure->cause == GM_OOM_GROWTH
-                                         ? gm_oom_growth(device, failure)
-                                         : gm_outside_leak(device, failure);
-    const struct gm_site *blamed = growth ? growth->blame : needless_call(device, failure);
+    struct gm_suspects suspects = gm_suspects_of(device, failure);
+    const struct gm_growth *growth =
+        failure->cause == GM_OOM_GROWTH ? suspects.growth : gm_outside_leak(device, failure);
+    const struct gm_site *blamed = growth ? growth->blame : needless_call(failure, suspects.graphs);
     struct gm_finding finding = {
         .kind = "oom",
         .severity = failure->survived ? GM_SEVERITY_WARNING : GM_SEVERITY_ERROR,

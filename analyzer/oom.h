@@ -42,6 +42,8 @@ struct gm_suspects {
     const struct gm_growth *growth; /* The largest of them, or NULL. */
     int64_t waste;                  /* In the allocator, but in no tensor or private pool. */
     int64_t withheld;               /* Free on the card, but beyond the limit. */
+    /* What only autograd held for untrained calls, if the request would have fitted without it. */
+    struct gm_untrained graphs;
     bool at_limit;
     bool card_had_room; /* And no known limit explains the failure. */
 };
@@ -59,13 +61,6 @@ struct gm_surge {
 
 struct gm_surge gm_surge_of(const struct gm_device_results *device,
                             const struct gm_failure *failure);
-
-/**
- * The graphs at the failure that no backward pass is known to need, if the request and its like
- * would have fitted without them. Their bytes are what only autograd held.
- */
-struct gm_untrained gm_untrained_at(const struct gm_device_results *device,
-                                    const struct gm_failure *failure);
 
 /** The growth's holder as the scan at the failure found it, or NULL. */
 const struct gm_keeper *gm_keeper_of(const struct gm_failure *failure,

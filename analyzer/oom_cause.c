@@ -34,13 +34,6 @@ static int64_t waste_part(const struct gm_device_results *device, const struct g
     return first || outsized ? 4 : 10;
 }
 
-static bool graphs_outweigh(const struct gm_device_results *device,
-                            const struct gm_failure *failure, int64_t waste)
-{
-    struct gm_untrained graphs = gm_untrained_at(device, failure);
-    return graphs.evaluates && graphs.bytes > waste;
-}
-
 bool gm_waste_matters(const struct gm_device_results *device, const struct gm_failure *failure)
 {
     if (failure->cause != GM_OOM_WORKING_SET)
@@ -59,10 +52,11 @@ static void weigh(const struct gm_device_results *device, const struct gm_failur
     /* A leak answers for what it pins, unless that is far more than it holds. */
     int64_t pinned = suspects->pinned <= 4 * suspects->grown ? suspects->pinned : 0;
     int64_t waste = suspects->waste - pinned;
+    bool outweighed = suspects->graphs.evaluates && suspects->graphs.bytes > waste;
     if (50 * suspects->grown >= failure->totals.allocated)
         bytes[GM_OOM_GROWTH] = suspects->grown + pinned;
     if (waste_part(device, failure) * waste >= failure->totals.reserved &&
-        20 * waste >= suspects->room && !graphs_outweigh(device, failure, waste))
+        20 * waste >= suspects->room && !outweighed)
         bytes[GM_OOM_FRAGMENTATION] = waste;
     bytes[GM_OOM_LIMIT] = suspects->withheld;
     bytes[GM_OOM_OTHER_PROCESS] = if_notable(failure, now->others, first->others, 0);

@@ -188,9 +188,7 @@ static int64_t beyond_gradients(const struct gm_makeup *makeup, int64_t backward
 /* The line that puts a checkpoint's model on the card needs no more than the checkpoint has. */
 static bool moves_its_model(const struct gm_failure *failure, int64_t checkpoint)
 {
-    int64_t needed = failure->requested_bytes;
-    gm_vec_each (share, &failure->sites)
-        needed += share->site == failure->site ? share->bytes : 0;
+    int64_t needed = failure->requested_bytes + gm_share_at(&failure->sites, failure->site);
     return failure->moment.stage == GM_STAGE_NONE && failure->moment.step <= 0 &&
            needed <= checkpoint;
 }
@@ -210,7 +208,7 @@ static void against_the_checkpoint(const struct patient *patient)
 
 static void against_unused_graphs(const struct patient *patient)
 {
-    struct gm_untrained graphs = gm_untrained_at(patient->device, patient->failure);
+    struct gm_untrained graphs = patient->suspects.graphs;
     if (!graphs.site)
         return;
     const char *title =

@@ -1,6 +1,7 @@
 /* Measures what stood between a request and its memory. */
 #include "analyzer/ledger.h"
 #include "analyzer/oom.h"
+#include "analyzer/shares.h"
 
 /* The most by which the segment that a request needs may exceed it. */
 #define SEGMENT_SLACK (20 * GM_MIB)
@@ -10,9 +11,8 @@
 static int64_t share_of(const gm_shares *shares, const struct gm_growth *growth)
 {
     int64_t bytes = 0;
-    gm_vec_each (share, shares)
-        gm_vec_each (site, &growth->sites)
-            bytes += site->site == share->site ? share->bytes : 0;
+    gm_vec_each (site, &growth->sites)
+        bytes += gm_share_at(shares, site->site);
     return bytes;
 }
 
@@ -72,6 +72,18 @@ static void weigh_growth(const struct gm_device_results *device, const struct gm
     }
 }
 
+static struct gm_untrained untrained_at(const struct gm_device_results *device,
+                                        const struct gm_failure *failure)
+{
+    struct gm_untrained graphs = device->makeup.untrained;
+    graphs.bytes = GM_MIN(graphs.bytes, failure->keepers.graph_bytes);
+    bool matter = failure == gm_vec_last(&device->ooms) &&
+                  failure->moment.stage == GM_STAGE_FORWARD && failure->requested_bytes > 0 &&
+                  graphs.bytes / 2 >= failure->requested_bytes &&
+                  10 * graphs.bytes >= failure->totals.allocated;
+    return matter ? graphs : (struct gm_untrained){0};
+}
+
 struct gm_suspects gm_suspects_of(const struct gm_device_results *device,
                                   const struct gm_failure *failure)
 {
@@ -89,6 +101,7 @@ struct gm_suspects gm_suspects_of(const struct gm_device_results *device,
     for (int part = GM_PART_ROUNDING; part <= GM_PART_OTHER_STREAMS; part++)
         suspects.waste += gm_part(ledger, part);
     weigh_growth(device, failure, &suspects);
+    suspects.graphs = untrained_at(device, failure);
     return suspects;
 }
 
@@ -126,18 +139,6 @@ struct gm_surge gm_surge_of(const struct gm_device_results *device,
     bool surges = in_pass && finished >= 2 && before > 0 && 2 * now >= 3 * before &&
                   20 * (now - before) >= failure->totals.allocated;
     return (struct gm_surge){surges ? now : 0, before};
-}
-
-struct gm_untrained gm_untrained_at(const struct gm_device_results *device,
-                                    const struct gm_failure *failure)
-{
-    struct gm_untrained graphs = device->makeup.untrained;
-    graphs.bytes = GM_MIN(graphs.bytes, failure->keepers.graph_bytes);
-    bool matter = failure == gm_vec_last(&device->ooms) &&
-                  failure->moment.stage == GM_STAGE_FORWARD && failure->requested_bytes > 0 &&
-                  graphs.bytes / 2 >= failure->requested_bytes &&
-                  10 * graphs.bytes >= failure->totals.allocated;
-    return matter ? graphs : (struct gm_untrained){0};
 }
 
 /* A scan at the failure tells all that a holder has, but for a graph's blocks without stacks. */

@@ -12,4 +12,13 @@ gm_shares gm_shares_of(struct gm_stacks *stacks, const gm_extents *blocks);
 /** The same with all sites. */
 gm_shares gm_all_shares_of(struct gm_stacks *stacks, const gm_extents *blocks);
 
+/** What one site has in the list, or 0. */
+static inline int64_t gm_share_at(const gm_shares *shares, const struct gm_site *site)
+{
+    gm_vec_each (share, shares)
+        if (share->site == site)
+            return share->bytes;
+    return 0;
+}
+
 #endif

@@ -64,8 +64,7 @@ static int64_t held_by(const struct gm_growth *growth, const struct gm_device_re
         return *gm_vec_last(&growth->series);
     int64_t bytes = 0;
     gm_vec_each (site, &growth->sites)
-        gm_vec_each (share, &found->peak_allocated.sites)
-            bytes += share->site == site->site ? share->bytes : 0;
+        bytes += gm_share_at(&found->peak_allocated.sites, site->site);
     return bytes;
 }
 

@@ -205,9 +205,7 @@ def resumed():
 def loaded_before_the_model_is_moved():
     kept.append(take(1500))
     model = nn.Sequential(*(nn.Linear(2048, 2048) for _ in range(16)))
-    torch.save(model.state_dict(), "early.pt")
-    checkpoint = torch.load("early.pt", map_location="cuda")
-    os.remove("early.pt")
+    checkpoint = saved_and_loaded(model, map_location="cuda")
     model.load_state_dict(checkpoint)
     model.cuda()
 
@@ -216,9 +214,7 @@ def loaded_before_the_model_is_moved():
 def tables_beside_a_checkpoint():
     """Without the checkpoint the request would fit, but not the next ones."""
     model = mlp(8, 2048)
-    torch.save(model.state_dict(), "small.pt")
-    kept.append(torch.load("small.pt"))
-    os.remove("small.pt")
+    kept.append(saved_and_loaded(model))
     model.load_state_dict(kept[-1])
     nn.ModuleList(nn.Embedding(25_600, 1024, device="cuda") for _ in range(30))
 
@@ -266,12 +262,16 @@ def resumed_with_too_large_a_batch():
     resume(mlp(21, 2048), rows=50_000)
 
 
-def resume(model, rows):
+def saved_and_loaded(model, **options):
     torch.save(model.state_dict(), "checkpoint.pt")
     try:
-        checkpoint = torch.load("checkpoint.pt")
+        return torch.load("checkpoint.pt", **options)
     finally:
         os.remove("checkpoint.pt")
+
+
+def resume(model, rows):
+    checkpoint = saved_and_loaded(model)
     model.load_state_dict(checkpoint)
     train(model, rows)
 

@@ -5,19 +5,10 @@ from pathlib import Path
 
 import jsonschema
 import pytest
-from support import LIB, PYTHON, ROOT, STANDIN, analyze, blamed_line, run
+from support import ROOT, analyze, blamed_line
 
 JOBS = Path(__file__).with_name("autograd_jobs.py")
 EVALUATIONS = ["summed_losses", "beside_waste", "inference"]
-
-
-@pytest.fixture(scope="module")
-def folder(tmp_path_factory):
-    path = tmp_path_factory.mktemp("autograd")
-    env = {"PYTHONPATH": f"{ROOT / 'tests'}:{LIB / 'python'}"}
-    done = run(STANDIN, "--mib", 1024, PYTHON, JOBS, cwd=path, env=env)
-    assert "Traceback" not in done.stderr, done.stderr
-    return path
 
 
 def failure(folder, name):

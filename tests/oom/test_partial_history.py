@@ -6,18 +6,9 @@ from contextlib import closing
 from pathlib import Path
 
 import pytest
-from support import LIB, MIB, PYTHON, ROOT, STANDIN, analyze, run
+from support import MIB, analyze
 
 JOBS = Path(__file__).with_name("slow_leak_jobs.py")
-
-
-@pytest.fixture(scope="module")
-def folder(tmp_path_factory):
-    path = tmp_path_factory.mktemp("partial")
-    env = {"PYTHONPATH": f"{ROOT / 'tests'}:{LIB / 'python'}"}
-    done = run(STANDIN, "--mib", 1024, PYTHON, JOBS, cwd=path, env=env)
-    assert "Traceback" not in done.stderr, done.stderr
-    return path
 
 
 def failure(*arguments):
