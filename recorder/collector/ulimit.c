@@ -16,8 +16,11 @@ void gm_ulimit_poll(struct gm_feed *feed)
     known->due_us = now + INTERVAL_US;
     struct gm_host_limit limit;
     int64_t allocated = feed->tallies.at->allocated;
-    if (gm_read_host_limit(feed->pid, &limit) &&
-        (limit.bytes != known->limit.bytes || allocated >= known->allocated)) {
+    if (!gm_read_host_limit(feed->pid, &limit))
+        return;
+    /* A job that is ending lets go of memory which its steps never had. */
+    bool tighter = allocated == known->allocated && limit.left_bytes < known->limit.left_bytes;
+    if (limit.bytes != known->limit.bytes || allocated > known->allocated || tighter) {
         known->limit = limit;
         known->allocated = allocated;
     }

@@ -62,10 +62,13 @@ def test_the_fixed_sample_is_clean(record):
 
 
 UNDER_A_LIMIT = """
-import resource, time, paddle
+import mmap, resource, time, paddle
 paddle.ones([1])
-with open("/proc/self/statm") as statm:
-    limit = int(statm.read().split()[0]) * resource.getpagesize() + (256 << 20)
+def used():
+    with open("/proc/self/statm") as statm:
+        return int(statm.read().split()[0]) * resource.getpagesize()
+cache = mmap.mmap(-1, 128 << 20)
+limit = used() + (256 << 20)
 resource.setrlimit(resource.RLIMIT_AS, (limit, limit))
 optimizer = paddle.optimizer.SGD(parameters=paddle.nn.Linear(1, 1).parameters())
 kept = []
@@ -73,16 +76,23 @@ for step in range(8):
     kept.append(paddle.ones([1 << 20]))
     optimizer.step()
 time.sleep(0.5)  # For the recorder to read the limit.
-paddle.ones([1 << 28])
+print(limit - used())
+try:
+    paddle.ones([1 << 28])
+finally:
+    cache.close()  # What the job lets go of as it ends was no room for its steps.
+    time.sleep(0.3)
 """
 
 
 def test_the_hosts_limit_is_named_and_bounds_the_steps_that_fit(record):
-    job, _ = record("-c", UNDER_A_LIMIT, status=1)
+    job, done = record("-c", UNDER_A_LIMIT, status=1)
     assert [oom["cause"] for oom in job.device["ooms"]] == ["limit"]
     assert "by ulimit -v" in job.finding("oom")["summary"]
     assert "ulimit -v" in job.finding("oom")["fix"]
-    assert 32 <= job.device["growth"][0]["steps_until_oom"] <= (256 - 8 * 4) // 4
+    # A failing malloc may map another arena, of 64 MiB and for a moment twice that.
+    fit = int(done.stdout) // (4 * MIB)
+    assert fit - 33 <= job.device["growth"][0]["steps_until_oom"] <= fit
 
 
 NEW_LOADERS = """
