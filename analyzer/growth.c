@@ -175,6 +175,15 @@ static const char *key_of(const struct member *member)
     return member->portion.stake ? member->portion.stake->key : member->joins;
 }
 
+/* A loader's queue is in C++, so batches that have a holder have left it. */
+static void drop_read_ahead(const struct judge *judge, members *found)
+{
+    gm_vec_each (member, found)
+        if (!key_of(member) &&
+            gm_is_read_ahead(judge->scan->heap->usage.at[member->site].site, &member->slope))
+            member->slope.shape = GM_SHAPE_FLAT;
+}
+
 static bool are_in_step(const struct member *a, const struct member *b)
 {
     return grow_together(&a->slope, &b->slope);
@@ -330,6 +339,7 @@ static void judge_loop(const struct judge *judge)
     divide_among_holders(judge, &found);
     gm_vec_sort(&found, compare_members);
     join_graphs(&found);
+    drop_read_ahead(judge, &found);
 
     struct gm_device_results *device = judge->device;
     gm_growths *lists[] = {[GM_SHAPE_RISING] = &device->growth,

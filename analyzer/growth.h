@@ -23,6 +23,9 @@ void gm_growth_excuse_offloads(struct gm_device_results *host);
 /** Whether a site's line or function is one that joins tensors. */
 bool gm_site_concatenates(const struct gm_site *site);
 
+/** Whether a slope is no more than a loader's thread that fills its queue of batches. */
+bool gm_is_read_ahead(const struct gm_site *site, const struct gm_slope *slope);
+
 struct gm_growth_evidence {
     const struct gm_loop *loop;
     size_t site;            /* The largest; an index of gm_heap.usage. */

@@ -3,6 +3,20 @@
 #include "analyzer/growth.h"
 #include "analyzer/makeup/traits.h"
 
+enum {
+    /* Paddle's DataLoader is up to six batches ahead by default. */
+    MOST_READ_AHEAD = 8
+};
+
+bool gm_is_read_ahead(const struct gm_site *site, const struct gm_slope *slope)
+{
+    const struct gm_place *place = site->place;
+    double rise = slope->bytes_per_step * (double)slope->period;
+    return place && gm_ends_with(place->file, "paddle/io/dataloader/dataloader_iter.py") &&
+           strcmp(place->function, "_thread_loop") == 0 && slope->measure == GM_BY_BLOCKS &&
+           (double)slope->bytes <= MOST_READ_AHEAD * rise;
+}
+
 /* Parameters that are unfrozen one by one each get a gradient and optimizer state, once. */
 static bool is_optimizer_state(const struct gm_stacks *stacks,
                                const struct gm_growth_evidence *evidence, const gm_extents *blocks)

@@ -11,6 +11,7 @@ import pydoc
 import re
 import sys
 import threading
+import time
 import traceback
 import warnings
 from pathlib import Path
@@ -182,6 +183,46 @@ def workers():
             nn.functional.mse_loss(model(rows), target).backward()
             optimizer.step()
             optimizer.clear_grad()
+
+
+def read_ahead(steps, each=lambda rows: None):
+    """The loader's thread gains a batch in every other step, until its queue is full."""
+
+    class PacedRows(Rows):
+        def __getitem__(self, index):
+            if index % ROWS == 0:
+                allowed.acquire()
+            return super().__getitem__(index)
+
+    model = make_model()
+    optimizer = paddle.optimizer.SGD(parameters=model.parameters())
+    for count in steps:
+        allowed = threading.Semaphore(1)
+        batches = iter(paddle.io.DataLoader(PacedRows(), batch_size=ROWS))
+        for step in range(count):
+            rows, target = next(batches)
+            nn.functional.mse_loss(model(rows), target).backward()
+            each(rows)
+            allowed.release(1 + step % 2)
+            time.sleep(0.05)
+            optimizer.step()
+            optimizer.clear_grad()
+
+
+@job
+def filling_loader():
+    read_ahead([STEPS, STEPS])
+
+
+@job
+def still_filling_loader():
+    read_ahead([7])
+
+
+@job
+def kept_batches():
+    kept = []
+    read_ahead([7], kept.append)
 
 
 @job

@@ -70,6 +70,8 @@ def test_named_ranges(jobs):
         *((name, STEPS) for name in ("amp", "static", "executor", "penalty", "pylayer", "threads")),
         ("model_fit", 2 * STEPS),
         ("workers", 2 * STEPS),
+        ("filling_loader", 2 * STEPS),
+        ("still_filling_loader", 7),
     ],
 )
 def test_a_healthy_job_has_its_steps_and_no_finding(jobs, name, steps):
@@ -80,6 +82,12 @@ def test_a_healthy_job_has_its_steps_and_no_finding(jobs, name, steps):
 
 def test_an_optimizer_that_is_made_anew_in_each_step(jobs):
     assert jobs("new_optimizers").device["steps"] == STEPS
+
+
+def test_batches_that_the_job_keeps_are_not_the_loaders_queue(jobs):
+    assert [leak["holder"] for leak in jobs("kept_batches").device["growth"]] == [
+        "kept_batches.kept"
+    ]
 
 
 def test_a_bounded_queue_is_no_leak(jobs):
